@@ -1,0 +1,89 @@
+//! The wire format between a follower and its upstream.
+
+use serde::{Deserialize, Serialize};
+
+use crate::position::Position;
+use crate::tag::{Tag, TagSet};
+
+/// Raised when a follower would misread the feed. Added fields do not raise it.
+pub const VERSION: u32 = 1;
+
+/// A follower's question: what was purged after this position?
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct Poll {
+    pub after: Option<Position>,
+    /// How long the upstream may hold the poll while it has no news.
+    pub hold_ms: u64,
+    /// The answer must cover every commit made before the poll arrived.
+    pub sync: bool,
+}
+
+impl Poll {
+    pub fn to_query(self) -> String {
+        let after = self.after.map(|after| format!("&after={after}")).unwrap_or_default();
+        format!("hold_ms={}&sync={}{after}", self.hold_ms, self.sync)
+    }
+}
+
+/// The tags purged at one position.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Purge {
+    pub seq: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hard: Vec<Tag>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub soft: Vec<Tag>,
+}
+
+impl Purge {
+    pub fn tag_count(&self) -> usize {
+        self.hard.len() + self.soft.len()
+    }
+}
+
+/// The answer to a poll.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Feed {
+    pub version: u32,
+    pub position: Position,
+    /// `purges` holds every purge after this number, up to `position`, in order.
+    pub from: u64,
+    pub purges: Vec<Purge>,
+    /// Where earlier epochs ended, as far as this history has their commits.
+    pub lineage: Vec<Position>,
+    pub max_lag_ms: u64,
+    /// At least this long passed between the poll's arrival and the answer.
+    pub held_ms: u64,
+    /// At the answer, the upstream's view had been complete at most this long ago.
+    pub age_ms: u64,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BadFeed {
+    #[error("the feed has version {0}, and this build reads version {VERSION}")]
+    Version(u32),
+    #[error("the answer is not a feed: {0}")]
+    Malformed(#[from] serde_json::Error),
+}
+
+impl Feed {
+    pub fn from_json(json: &str) -> Result<Self, BadFeed> {
+        let feed: Self = serde_json::from_str(json)?;
+        if feed.version == VERSION { Ok(feed) } else { Err(BadFeed::Version(feed.version)) }
+    }
+}
+
+/// A question for a node with a longer memory: were these tags purged after this stamp?
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Check {
+    pub version: u32,
+    pub stamp: Position,
+    pub tags: TagSet,
+}
+
+/// The answer to a check: the later stamp that the entry is good for, if there is one.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Vouched {
+    pub stamp: Option<Position>,
+}
