@@ -1,0 +1,218 @@
+//! What a client may set on a product, and the checks that every way in shares.
+
+use std::ops::RangeInclusive;
+
+use iso_currency::Currency;
+use serde_json::{Map, Value};
+
+use super::Invalid;
+
+/// The largest integer that JavaScript holds exactly.
+pub const MAX_PRICE: i64 = (1 << 53) - 1;
+pub const MAX_SKU_CHARS: usize = 200;
+const MAX_NAME_CHARS: usize = 1000;
+const MAX_CATEGORY_CHARS: usize = 100;
+const MAX_DESCRIPTION_CHARS: usize = 200_000;
+const MAX_ATTRIBUTES_BYTES: usize = 65_536;
+const MAX_ATTRIBUTES_DEPTH: usize = 32;
+/// Postgres writes every digit of 1e1000000.
+const MAX_EXPONENT: u32 = 308;
+
+pub const DEFAULT_CURRENCY: Currency = Currency::USD;
+/// Ignored when sent, so that a product can be read, edited and sent back whole.
+pub const READ_ONLY: [&str; 6] =
+    ["id", "version", "created_at", "updated_at", "rating", "review_count"];
+
+/// A product's own data. A field that is left out or null takes its default.
+#[derive(Clone, Debug, PartialEq, utoipa::ToSchema)]
+#[schema(as = ProductInput)]
+pub struct Fields {
+    #[schema(min_length = 1, max_length = 200, example = "MUG-001")]
+    pub sku: String,
+    #[schema(min_length = 1, max_length = 1000, example = "Enamel mug")]
+    pub name: String,
+    #[schema(value_type = Option<String>, max_length = 200_000)]
+    pub description: String,
+    #[schema(pattern = "^[a-z0-9]+([-_][a-z0-9]+)*$", max_length = 100)]
+    pub category: Option<String>,
+    #[schema(value_type = Option<String>, pattern = "^(active|draft)$", default = "active")]
+    pub status: &'static str,
+    /// In the currency's minor unit.
+    #[schema(minimum = 0, maximum = 9_007_199_254_740_991_i64, example = 1250)]
+    pub price: i64,
+    #[schema(minimum = 0, maximum = 9_007_199_254_740_991_i64)]
+    pub compare_at_price: Option<i64>,
+    /// An ISO 4217 code.
+    #[schema(value_type = Option<String>, pattern = "^[A-Z]{3}$", default = "USD")]
+    pub currency: &'static str,
+    #[schema(value_type = Option<i32>, minimum = 0, default = 0)]
+    pub stock: i32,
+    #[schema(value_type = Option<Object>)]
+    pub attributes: Value,
+}
+
+impl Fields {
+    pub fn from_json(json: Value) -> Result<Self, Invalid> {
+        let mut object = Object::new(json)?;
+        let fields = Self {
+            sku: required("sku", object.line("sku", MAX_SKU_CHARS)?)?,
+            name: required("name", object.line("name", MAX_NAME_CHARS)?)?,
+            description: object.text("description", MAX_DESCRIPTION_CHARS)?.unwrap_or_default(),
+            category: object.text("category", MAX_CATEGORY_CHARS)?.map(slug).transpose()?,
+            status: match object.text("status", MAX_NAME_CHARS)?.as_deref() {
+                None | Some("active") => "active",
+                Some("draft") => "draft",
+                Some(_) => return Err(Invalid::new("status", "must be active or draft")),
+            },
+            price: required("price", object.integer("price", 0..=MAX_PRICE)?)?,
+            compare_at_price: object.integer("compare_at_price", 0..=MAX_PRICE)?,
+            currency: object
+                .text("currency", MAX_NAME_CHARS)?
+                .map_or(Ok(DEFAULT_CURRENCY), |code| currency(&code))?
+                .code(),
+            stock: object.integer("stock", 0..=i32::MAX)?.unwrap_or(0),
+            attributes: object
+                .take("attributes")
+                .map_or_else(|| Ok(Map::new().into()), attributes)?,
+        };
+        object.finish(&READ_ONLY)?;
+        Ok(fields)
+    }
+}
+
+pub fn required<T>(field: &str, value: Option<T>) -> Result<T, Invalid> {
+    value.ok_or_else(|| Invalid::new(field, "is required"))
+}
+
+pub fn currency(code: &str) -> Result<Currency, Invalid> {
+    Currency::from_code(code)
+        .ok_or_else(|| Invalid::new("currency", "must be an ISO 4217 code such as USD"))
+}
+
+fn slug(text: String) -> Result<String, Invalid> {
+    let is_word = |word: &str| {
+        !word.is_empty()
+            && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+    };
+    if text.split(['-', '_']).all(is_word) {
+        Ok(text)
+    } else {
+        Err(Invalid::new("category", "must be a slug such as running-shoes"))
+    }
+}
+
+fn attributes(value: Value) -> Result<Value, Invalid> {
+    let fault = if !value.is_object() {
+        Some("must be a JSON object".to_owned())
+    } else if value.to_string().len() > MAX_ATTRIBUTES_BYTES {
+        Some(format!("can have at most {MAX_ATTRIBUTES_BYTES} bytes"))
+    } else {
+        unstorable(&value, 1)
+    };
+    fault.map_or(Ok(value), |why| Err(Invalid::new("attributes", why)))
+}
+
+fn unstorable(value: &Value, depth: usize) -> Option<String> {
+    let has_nul = |text: &str| text.contains('\0').then(|| NO_NUL.to_owned());
+    match value {
+        Value::Array(_) | Value::Object(_) if depth > MAX_ATTRIBUTES_DEPTH => {
+            Some(format!("can nest at most {MAX_ATTRIBUTES_DEPTH} levels"))
+        }
+        Value::Array(items) => items.iter().find_map(|item| unstorable(item, depth + 1)),
+        Value::Object(members) => members
+            .iter()
+            .find_map(|(key, item)| has_nul(key).or_else(|| unstorable(item, depth + 1))),
+        Value::String(text) => has_nul(text),
+        Value::Number(number) => {
+            let (_, exponent) = number.as_str().split_once(['e', 'E'])?;
+            let is_moderate = exponent
+                .parse::<i32>()
+                .is_ok_and(|exponent| exponent.unsigned_abs() <= MAX_EXPONENT);
+            (!is_moderate)
+                .then(|| format!("cannot hold a number with an exponent beyond {MAX_EXPONENT}"))
+        }
+        Value::Null | Value::Bool(_) => None,
+    }
+}
+
+const NO_NUL: &str = "cannot hold a NUL character";
+
+pub fn check_text(field: &str, text: &str, max_chars: usize) -> Result<(), Invalid> {
+    if text.contains('\0') {
+        Err(Invalid::new(field, NO_NUL))
+    } else if text.len() > max_chars && text.chars().count() > max_chars {
+        Err(Invalid::new(field, format!("can have at most {max_chars} characters")))
+    } else {
+        Ok(())
+    }
+}
+
+pub fn check_integer<T>(
+    field: &str,
+    number: Option<i64>,
+    range: RangeInclusive<T>,
+) -> Result<T, Invalid>
+where
+    T: TryFrom<i64> + PartialOrd + std::fmt::Display,
+{
+    let in_range =
+        number.and_then(|number| T::try_from(number).ok()).filter(|number| range.contains(number));
+    in_range.ok_or_else(|| {
+        Invalid::new(
+            field,
+            format!("must be a whole number from {} to {}", range.start(), range.end()),
+        )
+    })
+}
+
+/// A JSON object being taken apart, with errors that name the field.
+pub struct Object(Map<String, Value>);
+
+impl Object {
+    pub fn new(json: Value) -> Result<Self, Invalid> {
+        match json {
+            Value::Object(members) => Ok(Self(members)),
+            _ => Err(Invalid::new("body", "must be a JSON object")),
+        }
+    }
+
+    fn take(&mut self, field: &str) -> Option<Value> {
+        self.0.remove(field).filter(|value| !value.is_null())
+    }
+
+    pub fn text(&mut self, field: &str, max_chars: usize) -> Result<Option<String>, Invalid> {
+        match self.take(field) {
+            None => Ok(None),
+            Some(Value::String(text)) => check_text(field, &text, max_chars).map(|()| Some(text)),
+            Some(_) => Err(Invalid::new(field, "must be a string")),
+        }
+    }
+
+    fn line(&mut self, field: &str, max_chars: usize) -> Result<Option<String>, Invalid> {
+        match self.text(field, max_chars)? {
+            Some(text) if text.trim().is_empty() => Err(Invalid::new(field, "cannot be blank")),
+            text => Ok(text),
+        }
+    }
+
+    pub fn integer<T>(
+        &mut self,
+        field: &str,
+        range: RangeInclusive<T>,
+    ) -> Result<Option<T>, Invalid>
+    where
+        T: TryFrom<i64> + PartialOrd + std::fmt::Display,
+    {
+        self.take(field).map(|value| check_integer(field, value.as_i64(), range)).transpose()
+    }
+
+    /// Refuses what is left over, which is usually a misspelling.
+    pub fn finish(self, ignored: &[&str]) -> Result<(), Invalid> {
+        match self.0.keys().find(|name| !ignored.contains(&name.as_str())) {
+            Some(name) => {
+                Err(Invalid::new(&name[..name.floor_char_boundary(100)], "is not a known field"))
+            }
+            None => Ok(()),
+        }
+    }
+}

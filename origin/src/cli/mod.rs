@@ -1,0 +1,66 @@
+//! The command line. Every setting is a flag and an environment variable.
+
+mod migrate;
+mod purge;
+mod seed;
+mod serve;
+mod watch;
+
+use anyhow::Context;
+use sqlx::PgConnection;
+
+use crate::database::Database;
+
+#[derive(clap::Parser)]
+#[command(name = "freshet", version, about)]
+pub enum Command {
+    /// Serve the purge log and, if it is installed, the cached catalogue
+    Serve(Box<serve::Serve>),
+    /// Install or upgrade the purge log, and the catalogue if asked
+    Migrate(migrate::Migrate),
+    /// Fill an empty catalogue with demo products and reviews
+    Seed(seed::Seed),
+    /// Purge tags, URLs or everything from every cache
+    Purge(purge::Purge),
+    /// Make a table's changes purge tags
+    Watch(watch::Watch),
+    /// Remove a table's purge trigger
+    Unwatch(watch::Unwatch),
+    /// Remove the purge log and every trigger; your tables and their rows stay
+    Uninstall(migrate::Uninstall),
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Serve(command) => command.run().await,
+            Self::Migrate(command) => command.run().await,
+            Self::Seed(command) => command.run().await,
+            Self::Purge(command) => command.run().await,
+            Self::Watch(command) => command.run().await,
+            Self::Unwatch(command) => command.run().await,
+            Self::Uninstall(command) => command.run().await,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+struct Postgres {
+    /// The primary Postgres, as postgres://user:password@host/database
+    #[arg(long, env = "DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    database_url: Option<String>,
+}
+
+impl Postgres {
+    fn database(&self) -> anyhow::Result<Database> {
+        let url = self
+            .database_url
+            .as_ref()
+            .context("no database: set DATABASE_URL or pass --database-url")?;
+        Database::from_url(url).context("DATABASE_URL")
+    }
+
+    async fn connect(&self) -> anyhow::Result<PgConnection> {
+        self.database()?.connect().await
+    }
+}

@@ -1,0 +1,75 @@
+//! `freshet watch` and `freshet unwatch`.
+
+use freshet_shared::template::Template;
+
+use super::Postgres;
+use crate::purge_log::{self, watch};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Rules add up: run it again for tags that need other columns. A tag given again replaces its rule.\n\n\
+    Example: freshet watch articles --tag 'article:{id}' --tag 'author:{author_id}' --tag articles"
+)]
+pub struct Watch {
+    #[command(flatten)]
+    postgres: Postgres,
+    /// The table as SQL spells it: articles, blog.articles or '"Blog Posts"'
+    table: String,
+    /// A tag to purge, with columns in braces (repeatable)
+    #[arg(long = "tag", value_name = "TEMPLATE", required = true)]
+    tags: Vec<Template>,
+    /// Purge on an update only if it changes one of these, or a column of the tag [default: any]
+    #[arg(long, value_delimiter = ',', value_name = "COLUMN,...")]
+    columns: Vec<String>,
+    /// Purge softly when an update changes only these
+    #[arg(long, value_delimiter = ',', value_name = "COLUMN,...")]
+    soft_columns: Vec<String>,
+    /// Print the SQL instead of running it; it needs `freshet migrate` to have run first
+    #[arg(long)]
+    print: bool,
+}
+
+impl Watch {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let trimmed = |names: &[String]| names.iter().map(|name| name.trim().to_owned()).collect();
+        let rule = |tag: &Template| watch::Rule {
+            tag: tag.clone(),
+            columns: trimmed(&self.columns),
+            soft_columns: trimmed(&self.soft_columns),
+        };
+        let rules: Vec<_> = self.tags.iter().map(rule).collect();
+        if self.print {
+            println!("{}", watch::watch_sql(&self.table, &rules));
+            return Ok(());
+        }
+        let mut connection = self.postgres.connect().await?;
+        purge_log::install(&mut connection).await?;
+        watch::watch(&mut connection, &self.table, &rules).await?;
+        for tag in &self.tags {
+            println!(
+                "Changes to {} purge {tag}; a bulk change or TRUNCATE purges {}",
+                self.table,
+                tag.wide()
+            );
+        }
+        Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Unwatch {
+    #[command(flatten)]
+    postgres: Postgres,
+    /// The table as SQL spells it
+    table: String,
+}
+
+impl Unwatch {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let mut connection = self.postgres.connect().await?;
+        purge_log::ensure_installed(&mut connection).await?;
+        watch::unwatch(&mut connection, &self.table).await?;
+        println!("Changes to {} no longer purge anything.", self.table);
+        Ok(())
+    }
+}

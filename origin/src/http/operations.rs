@@ -1,0 +1,73 @@
+//! The endpoints under `/_freshet`.
+
+use axum::Json;
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{Query, Request};
+use axum::http::{HeaderMap, header};
+use axum::response::{IntoResponse, Response};
+use freshet_shared::feed::{Check, Poll};
+use freshet_shared::header::SERVICE;
+use freshet_shared::purge_request::PurgeRequest;
+use serde::Serialize;
+use serde_json::json;
+
+use super::error::ApiError;
+use super::openapi::{PurgeBody, WriteErrors};
+use super::writes::Settle;
+use super::{State, input};
+use crate::purge_log;
+
+pub fn uncached_json(value: impl Serialize) -> Response {
+    ([(header::CACHE_CONTROL, "no-store")], Json(value)).into_response()
+}
+
+fn out_of_touch() -> ApiError {
+    ApiError::new(503, "this node cannot reach the purge log in Postgres")
+}
+
+pub async fn health() -> Response {
+    uncached_json(json!({ "service": SERVICE }))
+}
+
+/// Redis is reported but not required: without it, answers are only slower.
+pub async fn ready(app: State) -> Result<Response, ApiError> {
+    let is_ready = app.log.is_current();
+    is_ready
+        .then(|| uncached_json(json!({ "status": "ready", "redis": app.cache.has_redis() })))
+        .ok_or_else(out_of_touch)
+}
+
+pub async fn poll(
+    app: State,
+    headers: HeaderMap,
+    poll: Result<Query<Poll>, QueryRejection>,
+) -> Result<Response, ApiError> {
+    app.secrets.role(&headers)?;
+    let Query(poll) = poll.map_err(|why| ApiError::new(400, why.body_text()))?;
+    app.log.poll(poll).await.map(uncached_json).ok_or_else(out_of_touch)
+}
+
+pub async fn check(app: State, request: Request) -> Result<Response, ApiError> {
+    app.secrets.role(request.headers())?;
+    let check: Check = input::json(&input::bytes(request.into_body()).await?)?;
+    Ok(uncached_json(app.log.view(|view| view.vouch(&check))))
+}
+
+/// Purge tags, URLs or everything
+#[utoipa::path(post, path = "/_freshet/purge", tag = "Cache", request_body = PurgeBody, security(("secret" = [])),
+    responses((status = 200, description = "The purge is in the log", body = Object), WriteErrors))]
+pub async fn purge(app: State, request: Request) -> Result<Response, ApiError> {
+    let (parts, body) = request.into_parts();
+    app.secrets.role(&parts.headers)?;
+    let settle = Settle::from_headers(&parts.headers)?;
+    let purge: PurgeRequest = input::json(&input::bytes(body).await?)?;
+    if !purge.names_only_urls() {
+        app.secrets.require_staff(&parts.headers)?;
+    }
+    let tags = purge.to_tags().map_err(|why| ApiError::new(422, why))?;
+    purge_log::purge(&app.writers, &tags, purge.soft).await?;
+
+    let mut headers = HeaderMap::new();
+    let position = settle.after_commit(&app, &mut headers).await.ok_or_else(out_of_touch)?;
+    Ok((headers, Json(json!({ "position": position }))).into_response())
+}

@@ -1,0 +1,59 @@
+//! The purge log: its schema, the triggers that feed it, and this node's follower.
+
+mod follower;
+mod sequencer;
+mod upkeep;
+pub mod watch;
+
+use std::time::Duration;
+
+use anyhow::Context;
+use freshet_shared::tag::Tag;
+use freshet_shared::time::millis;
+use sqlx::{PgConnection, PgExecutor};
+
+pub use follower::Log;
+pub use sequencer::sequence;
+pub use upkeep::keep_tidy;
+
+use crate::database;
+
+const MIGRATIONS: &[(&str, &str)] =
+    &[("log", include_str!("sql/1_log.sql")), ("watch", include_str!("sql/2_watch.sql"))];
+
+pub async fn install(connection: &mut PgConnection) -> anyhow::Result<()> {
+    database::migrate(connection, "freshet", MIGRATIONS).await
+}
+
+pub async fn is_installed(connection: &mut PgConnection) -> sqlx::Result<bool> {
+    sqlx::query_scalar("SELECT to_regclass('freshet.head') IS NOT NULL").fetch_one(connection).await
+}
+
+pub async fn ensure_installed(connection: &mut PgConnection) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        is_installed(connection).await?,
+        "this database has no purge log; run `freshet migrate`"
+    );
+    Ok(())
+}
+
+/// Removes every trigger and the log. The watched tables and their rows stay.
+pub async fn uninstall(connection: &mut PgConnection) -> anyhow::Result<()> {
+    let script = "SET LOCAL lock_timeout = '1s'; SET LOCAL client_min_messages = warning; DROP SCHEMA freshet CASCADE";
+    sqlx::raw_sql(script).execute(connection).await.map_err(watch::explain)?;
+    Ok(())
+}
+
+pub async fn set_max_lag(connection: &mut PgConnection, max_lag: Duration) -> anyhow::Result<()> {
+    let update = sqlx::query("UPDATE freshet.head SET max_lag_ms = $1")
+        .bind(i64::try_from(millis(max_lag))?);
+    update.execute(connection).await.context("--max-lag must be between 100ms and 1h")?;
+    Ok(())
+}
+
+/// Queues a purge. The next round of the sequencer gives it a position.
+pub async fn purge(executor: impl PgExecutor<'_>, tags: &[Tag], soft: bool) -> sqlx::Result<()> {
+    let tags: Vec<&str> = tags.iter().map(Tag::as_str).collect();
+    sqlx::query("SELECT freshet.purge($1, $2)").bind(tags).bind(soft).execute(executor).await?;
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! Declared rules: which changes to a table purge which tags.
+
+use anyhow::anyhow;
+use freshet_shared::template::Template;
+use serde_json::{Map, Value, json};
+use sqlx::PgConnection;
+
+use crate::database::{LOCK_NOT_AVAILABLE, sqlstate};
+
+/// An insert or delete always purges the tag. An update purges its old and new spellings if it
+/// changes a column of the tag or one of `columns`.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub tag: Template,
+    /// Empty means every column but the soft ones.
+    pub columns: Vec<String>,
+    /// An update to these alone is a soft purge.
+    pub soft_columns: Vec<String>,
+}
+
+fn to_json(rules: &[Rule]) -> Value {
+    let entry = |Rule { tag, columns, soft_columns }: &Rule| {
+        let rule = json!({ "parts": tag.parts(), "wide": tag.wide(), "columns": columns, "soft_columns": soft_columns });
+        (tag.to_string(), rule)
+    };
+    rules.iter().map(entry).collect::<Map<_, _>>().into()
+}
+
+/// `table` is spelled as in SQL, with a schema and quotes where it needs them.
+pub async fn watch(
+    connection: &mut PgConnection,
+    table: &str,
+    rules: &[Rule],
+) -> anyhow::Result<()> {
+    let call =
+        sqlx::query("SELECT freshet.watch($1::regclass, $2)").bind(table).bind(to_json(rules));
+    call.execute(connection).await.map_err(explain)?;
+    Ok(())
+}
+
+/// The statement that [`watch`] runs, for another migration tool.
+pub fn watch_sql(table: &str, rules: &[Rule]) -> String {
+    // An E'' literal means the same whatever `standard_conforming_strings` is.
+    let literal = |text: &str| format!("E'{}'", text.replace('\\', "\\\\").replace('\'', "''"));
+    format!(
+        "SELECT freshet.watch({}, {});",
+        literal(table),
+        literal(&format!("{:#}", to_json(rules)))
+    )
+}
+
+pub async fn unwatch(connection: &mut PgConnection, table: &str) -> anyhow::Result<()> {
+    // The second way finds the watch of a table that has been dropped or renamed.
+    let call = sqlx::query(
+        "SELECT freshet.unwatch(coalesce(freshet.watch_id(to_regclass($1)), (
+            SELECT id FROM freshet.watches WHERE ARRAY[schema_name, table_name]::text[] IN (
+                parse_ident($1), current_schema()::text || parse_ident($1)))))",
+    );
+    call.bind(table).execute(connection).await.map_err(explain)?;
+    Ok(())
+}
+
+/// What is wrong with each watch, and how to mend it.
+pub async fn faults(connection: &mut PgConnection) -> sqlx::Result<Vec<String>> {
+    sqlx::query_scalar(include_str!("sql/faults.sql")).fetch_all(connection).await
+}
+
+pub fn explain(error: sqlx::Error) -> anyhow::Error {
+    match error.as_database_error() {
+        Some(_) if sqlstate(&error).as_deref() == Some(LOCK_NOT_AVAILABLE) => {
+            anyhow!(
+                "another transaction kept the table locked for a second, so nothing was changed; try again"
+            )
+        }
+        Some(refusal) => anyhow!("{}", refusal.message()),
+        None => error.into(),
+    }
+}
