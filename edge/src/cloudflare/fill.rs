@@ -1,0 +1,297 @@
+//! Fetching an entry from the origin.
+
+use std::time::Duration;
+
+use freshet_shared::freshness::Lifetime;
+use freshet_shared::header::{CACHE_STATUS, MIN_POSITION};
+use freshet_shared::read::{Load, Tier};
+use freshet_shared::tag::TagSet;
+use freshet_shared::time::Moment;
+use js_sys::Array;
+use wasm_bindgen::{JsCast, JsValue};
+use worker::console_warn;
+
+use super::entry::Entry;
+use super::isolate::Note;
+use super::js::{self, AbortController, Blob, Fetch, Headers, Response, Stream};
+use super::lookup::Lookup;
+use super::{cache_api, pass, reply};
+use crate::policy::fields::Fields;
+use crate::policy::forwarding::{CONDITIONS, Outgoing, REROUTING};
+use crate::policy::storage::{Exchange, NotStored, Terms, is_outage};
+use crate::policy::tags;
+
+/// A body of unknown length that takes longer is taken for a stream.
+const STREAM_AFTER: Duration = Duration::from_secs(2);
+
+/// Why a fill has no entry for those who joined it.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("the origin could not be reached, or broke off its answer")]
+    Unreachable,
+    #[error("the origin did not answer in time")]
+    TimedOut,
+    #[error("the origin answered {0}")]
+    Status(u16),
+    #[error("the origin's answer was for another reader")]
+    NotShared,
+}
+
+impl Failure {
+    pub fn status(self) -> u16 {
+        match self {
+            Self::Unreachable | Self::NotShared => 502,
+            Self::TimedOut => 504,
+            Self::Status(status) => status,
+        }
+    }
+}
+
+/// Whether each reader has to ask the origin for itself, as with `no-cache`.
+pub fn must_revalidate(entry: &Entry) -> bool {
+    let lifetime = entry.head.validity.lifetime;
+    lifetime.ttl.is_zero() && lifetime.stale_while_revalidate.is_zero()
+}
+
+pub async fn from_origin(lookup: &Lookup, load: Load<Entry>) -> Result<Entry, Failure> {
+    let (abort, limit) = (AbortController::new(), lookup.visit.isolate.settings.origin_timeout);
+    let Some(result) = js::within(limit, fetch_and_store(lookup, load, &abort.signal())).await
+    else {
+        abort.abort();
+        return Err(Failure::TimedOut);
+    };
+    result
+}
+
+async fn fetch_and_store(
+    lookup: &Lookup,
+    Load { stamp, expired, .. }: Load<Entry>,
+    signal: &JsValue,
+) -> Result<Entry, Failure> {
+    let (visit, sent) = (&*lookup.visit, js::now());
+    let (settings, target) = (&visit.isolate.settings, visit.target());
+    let validators = expired.as_ref().map(validators).unwrap_or_default();
+    // Where answers have not been storable, the client's own conditions are the useful ones.
+    let keeps_conditions = lookup.is_alone && validators.is_empty() && lookup.handover.is_some();
+    let is_unwanted = |name: &str| {
+        REROUTING.contains(&name)
+            || [MIN_POSITION, "content-length"].contains(&name)
+            || !keeps_conditions && CONDITIONS.contains(&name)
+    };
+    let headers = visit.forwarded_headers(is_unwanted, &["cookie", "accept-encoding"]);
+    validators.iter().for_each(|(name, value)| headers.set(name, value));
+    if stamp.position.is_known() {
+        headers.set(MIN_POSITION, &stamp.position.to_string());
+    }
+
+    let url = format!("{}{}", settings.origin_url, target.path_and_query());
+    let response = Fetch { method: "GET", url: &url, headers: &headers, body: &JsValue::NULL }
+        .send(signal)
+        .await
+        .map_err(unreachable)?;
+    let mut exchange = Exchange {
+        status: response.status(),
+        fields: response.headers().to_fields(),
+        sent,
+        received: js::now(),
+    };
+    exchange.fields.drop_hop_by_hop();
+    let mut body = Body::Unread(response);
+    if let Some(expired) =
+        expired.as_ref().filter(|_| exchange.status == 304 && !validators.is_empty())
+    {
+        exchange = Exchange {
+            status: expired.head.status,
+            fields: exchange.fields.refreshing(&expired.head.headers),
+            ..exchange
+        };
+        body = Body::Read(expired.body.clone());
+    }
+
+    let (blob, mut terms, tags) = match admit(lookup, &exchange, &mut body).await? {
+        Ok(admitted) => admitted,
+        Err(why) => return Err(refuse(lookup, &exchange, body, why).await),
+    };
+    if !exchange.is_from_freshet() {
+        end_if_unsettled(lookup, &mut terms, &tags, sent);
+    }
+    let upstream_status = exchange.fields.get(CACHE_STATUS).map(str::to_owned);
+    let entry =
+        Entry::new(exchange.into_head(terms, tags, stamp, blob.size()), blob, upstream_status);
+    visit.isolate.set_note(
+        &lookup.crowd,
+        must_revalidate(&entry).then_some(Note::Alone),
+        js::now(),
+    );
+    cache_api::put(visit, &lookup.key, &entry);
+    Ok(entry)
+}
+
+fn unreachable(error: JsValue) -> Failure {
+    console_warn!("freshet: a fetch from the origin failed: {}", js::describe(&error));
+    Failure::Unreachable
+}
+
+fn validators(entry: &Entry) -> Vec<(&'static str, &str)> {
+    let condition = |(condition, validator)| Some((condition, entry.head.header(validator)?));
+    [("if-none-match", "etag"), ("if-modified-since", "last-modified")]
+        .into_iter()
+        .filter_map(condition)
+        .collect()
+}
+
+enum Body {
+    Unread(Response),
+    /// Too long or too slow to wait for. The stream still has all of it.
+    Streaming(Stream),
+    Read(Blob),
+}
+
+/// Decides on the head, and reads the body only if that allows it.
+async fn admit(
+    lookup: &Lookup,
+    exchange: &Exchange,
+    body: &mut Body,
+) -> Result<Result<(Blob, Terms, TagSet), NotStored>, Failure> {
+    let (visit, target) = (&*lookup.visit, lookup.visit.target());
+    let would_replace_fallback = || {
+        lookup
+            .remembered()
+            .is_some_and(|entry| !entry.head.validity.lifetime.stale_if_error.is_zero())
+    };
+    let terms = match exchange.terms(visit, target.plan.lifetimes) {
+        Ok(_) if is_outage(exchange.status) && would_replace_fallback() => {
+            return Ok(Err(NotStored::Status));
+        }
+        Ok(terms) => terms,
+        Err(why) => return Ok(Err(why)),
+    };
+    let blob = match body
+        .read(&exchange.fields, visit.isolate.settings.max_body_bytes)
+        .await
+        .map_err(unreachable)?
+    {
+        Ok(blob) => blob,
+        Err(why) => return Ok(Err(why)),
+    };
+    let text = if target.plan.reads_body() {
+        Some(String::from(blob.text().await.map_err(unreachable)?))
+    } else {
+        None
+    };
+    Ok(tags::of_response(exchange, target, text.as_deref()).map(|tags| (blob, terms, tags)))
+}
+
+impl Body {
+    async fn read(
+        &mut self,
+        fields: &Fields,
+        max_bytes: usize,
+    ) -> Result<Result<Blob, NotStored>, JsValue> {
+        let response = match self {
+            Self::Unread(response) => response.clone(),
+            Self::Streaming(_) => return Ok(Err(NotStored::Stream)),
+            Self::Read(blob) => return Ok(Ok(blob.clone())),
+        };
+        let chunks = match (
+            fields.get("content-length").and_then(|length| length.parse::<u64>().ok()),
+            response.body(),
+        ) {
+            (_, None) => Array::new(),
+            (Some(length), _) if length > max_bytes as u64 => return Ok(Err(NotStored::TooLarge)),
+            (Some(_), _) => Array::of1(&response.bytes().await?.into()),
+            (None, Some(stream)) => {
+                // One branch is read here. If that is given up, the other goes to the client.
+                let branches = stream.tee();
+                let (reader, spare) = (
+                    branches.get(0).unchecked_into::<Stream>().reader(),
+                    branches.get(1).unchecked_into(),
+                );
+                *self = Self::Streaming(spare);
+                match js::within(STREAM_AFTER, read_chunks(&reader, max_bytes)).await.transpose()? {
+                    Some(Some(chunks)) => chunks,
+                    outcome => {
+                        js::ignore(reader.cancel());
+                        return Ok(Err(if outcome.is_some() {
+                            NotStored::TooLarge
+                        } else {
+                            NotStored::Stream
+                        }));
+                    }
+                }
+            }
+        };
+        let blob = Blob::new(&chunks);
+        *self = Self::Read(blob.clone());
+        Ok(Ok(blob))
+    }
+
+    fn into_js(self) -> JsValue {
+        match self {
+            Self::Unread(response) => response.body().map_or(JsValue::NULL, Into::into),
+            Self::Streaming(stream) => stream.into(),
+            Self::Read(blob) => blob.into(),
+        }
+    }
+}
+
+/// `None` if there is more than `max_bytes`.
+async fn read_chunks(reader: &js::Reader, max_bytes: usize) -> Result<Option<Array>, JsValue> {
+    let (chunks, mut bytes) = (Array::new(), 0);
+    while let Some(chunk) = reader.read().await?.value() {
+        bytes += chunk.length() as usize;
+        if bytes > max_bytes {
+            return Ok(None);
+        }
+        chunks.push(&chunk);
+    }
+    Ok(Some(chunks))
+}
+
+/// An origin that lags may have answered from before a purge. Such an entry lasts only until the
+/// origin is sure to have caught up, and is not served stale.
+fn end_if_unsettled(lookup: &Lookup, terms: &mut Terms, tags: &TagSet, sent: Moment) {
+    let settles_at =
+        lookup.view(|view| lookup.visit.isolate.follower.settling.borrow().of_tags(view, tags));
+    if sent < settles_at {
+        terms.lifetime = Lifetime {
+            ttl: terms.lifetime.ttl.min(settles_at.since(terms.born_at)),
+            ..Lifetime::default()
+        };
+        terms.may_revalidate = false;
+    }
+}
+
+/// Leaves a response that cannot be stored for the one reader who asked for it.
+async fn refuse(lookup: &Lookup, exchange: &Exchange, body: Body, why: NotStored) -> Failure {
+    let (visit, status) = (&*lookup.visit, exchange.status);
+    let is_stream = matches!(why, NotStored::Stream | NotStored::TooLarge);
+    if !is_outage(status) {
+        visit.isolate.set_note(
+            &lookup.crowd,
+            Some(if is_stream { Note::Stream(why.token()) } else { Note::Alone }),
+            js::now(),
+        );
+        // What was stored before is no longer what the origin says, unless this was about the client.
+        let is_about_the_resource = status < 300 || matches!(status, 404 | 410);
+        if is_about_the_resource && !visit.has_credentials() && visit.isolate.forget(&lookup.key) {
+            cache_api::delete(visit, &lookup.key).await;
+        }
+    }
+
+    let headers = Headers::from_pairs(
+        exchange.fields.0.iter().map(|(name, value)| (name.as_str(), value.as_str())),
+    );
+    let body = if reply::has_no_body(status) { JsValue::NULL } else { body.into_js() };
+    let response = pass::relay(&body, status, &pass::for_client(&headers, "uri-miss", why.token()));
+    // A client who wants part of a large body is better served by asking again with its range.
+    match lookup
+        .handover
+        .as_ref()
+        .filter(|_| !(is_stream && !lookup.is_alone && visit.headers.has("range")))
+    {
+        Some(handover) => handover.set(Some(response)),
+        None => js::discard(response.body()),
+    }
+    if is_outage(status) { Failure::Status(status) } else { Failure::NotShared }
+}

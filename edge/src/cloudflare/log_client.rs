@@ -1,0 +1,123 @@
+//! Calls to the origin node whose log the worker follows. The edge's secret goes nowhere else.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use freshet_shared::feed::{self, Check, Feed, Poll, Vouched};
+use freshet_shared::freshness::Validity;
+use freshet_shared::header::{CHECK_PATH, HEALTH_PATH, LOG_PATH, PURGE_PATH, SERVICE};
+use freshet_shared::position::Position;
+use freshet_shared::purge_request::PurgeRequest;
+use serde::Deserialize;
+use wasm_bindgen::JsValue;
+
+use super::js::{self, AbortController, Fetch, Headers};
+use crate::policy::pace::POLL_TIMEOUT;
+use crate::policy::settings::Settings;
+
+const PURGE_TIMEOUT: Duration = Duration::from_secs(6);
+
+pub struct LogClient {
+    base_url: String,
+    authorization: String,
+    /// Without `LOG_URL`, the origin has to show that it is Freshet's before it gets the secret.
+    is_trusted: Cell<bool>,
+}
+
+impl LogClient {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            base_url: settings.log_url().to_owned(),
+            authorization: format!("Bearer {}", settings.edge_token),
+            is_trusted: Cell::new(settings.log_url.is_some()),
+        }
+    }
+
+    pub async fn poll(&self, poll: Poll) -> Result<Feed, String> {
+        let path = format!("{LOG_PATH}?{}", poll.to_query());
+        let json =
+            self.call(&path, None, Duration::from_millis(poll.hold_ms) + POLL_TIMEOUT).await?;
+        Feed::from_json(&json).map_err(|why| why.to_string())
+    }
+
+    /// The later stamp that the log's longer memory can give an entry, if it can.
+    pub async fn check(&self, entry: &Validity) -> Option<Position> {
+        let check =
+            Check { version: feed::VERSION, stamp: entry.stamp(), tags: entry.tags.clone() };
+        let json =
+            self.call(CHECK_PATH, serde_json::to_string(&check).ok(), POLL_TIMEOUT).await.ok()?;
+        serde_json::from_str::<Vouched>(&json).ok()?.stamp
+    }
+
+    pub async fn purge(&self, urls: Vec<String>) -> Result<Position, String> {
+        #[derive(Deserialize)]
+        struct Purged {
+            position: Position,
+        }
+        let request = serde_json::to_string(&PurgeRequest { urls, ..PurgeRequest::default() }).ok();
+        let json = self.call(PURGE_PATH, request, PURGE_TIMEOUT).await?;
+        serde_json::from_str(&json)
+            .map(|Purged { position }| position)
+            .map_err(|why| why.to_string())
+    }
+
+    /// Fails unless the server at the log's URL is known to be Freshet's.
+    pub async fn ensure_trusted(&self) -> Result<(), String> {
+        if !self.is_trusted.get() {
+            let (status, body) =
+                self.exchange(HEALTH_PATH, &Headers::new(), None, POLL_TIMEOUT).await?;
+            if status != 200 || !body.contains(SERVICE) {
+                return Err(format!(
+                    "ORIGIN_URL answered {HEALTH_PATH} with a {status} that is not Freshet's; set LOG_URL"
+                ));
+            }
+            self.is_trusted.set(true);
+        }
+        Ok(())
+    }
+
+    async fn call(
+        &self,
+        path: &str,
+        json: Option<String>,
+        limit: Duration,
+    ) -> Result<String, String> {
+        self.ensure_trusted().await?;
+        match self
+            .exchange(
+                path,
+                &Headers::from_pairs([("authorization", self.authorization.as_str())]),
+                json,
+                limit,
+            )
+            .await?
+        {
+            (200, body) => Ok(body),
+            (401, _) => Err("the log refused FRESHET_EDGE_TOKEN".to_owned()),
+            (status, _) => Err(format!("the log answered {status}")),
+        }
+    }
+
+    async fn exchange(
+        &self,
+        path: &str,
+        headers: &Headers,
+        json: Option<String>,
+        limit: Duration,
+    ) -> Result<(u16, String), String> {
+        let (url, method) =
+            (format!("{}{path}", self.base_url), if json.is_some() { "POST" } else { "GET" });
+        let (body, abort) = (json.map_or(JsValue::NULL, JsValue::from), AbortController::new());
+        headers.set("accept-encoding", "identity");
+        let exchange = async {
+            let response =
+                Fetch { method, url: &url, headers, body: &body }.send(&abort.signal()).await?;
+            Ok((response.status(), response.text().await?.into()))
+        };
+        let Some(answer) = js::within(limit, exchange).await else {
+            abort.abort();
+            return Err(format!("the log did not answer within {limit:?}"));
+        };
+        answer.map_err(|error| js::describe(&error))
+    }
+}
