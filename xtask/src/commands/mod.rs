@@ -1,0 +1,3 @@
+pub mod dev;
+pub mod edge;
+pub mod test;

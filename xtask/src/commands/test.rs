@@ -1,0 +1,48 @@
+//! `cargo xtask test`.
+
+use anyhow::Result;
+use xtask::shell::{CommandExt, command, step};
+use xtask::{tools, worker};
+
+#[derive(clap::Args)]
+pub struct Test {
+    /// Run only the tests whose names contain this, and no lints
+    filter: Option<String>,
+}
+
+impl Test {
+    pub fn run(self) -> Result<()> {
+        tools::postgres()?;
+        tools::redis_server()?;
+        worker::bundle()?;
+        if self.filter.is_none() {
+            lint()?;
+        }
+        step("Building and running the tests");
+        // The system tests run the binary, which `cargo test` alone would not build.
+        command("cargo").args(["build", "--workspace", "--all-targets", "--locked"]).run()?;
+        command("cargo")
+            .args(["test", "--workspace", "--locked", "--no-fail-fast"])
+            .args(self.filter)
+            .run()
+    }
+}
+
+fn lint() -> Result<()> {
+    step("Checking the formatting");
+    command("cargo").args(["fmt", "--all", "--check"]).run()?;
+    step("Running clippy, native and wasm32");
+    let strictly = ["--locked", "--", "-D", "warnings"];
+    command("cargo").args(["clippy", "--workspace", "--all-targets"]).args(strictly).run()?;
+    tools::wasm_toolchain("cargo")?
+        .args(["clippy", "--package", "freshet-edge", "--target", worker::TARGET])
+        .args(strictly)
+        .run()?;
+    step("Checking the JavaScript");
+    tools::node("oxlint")?.arg("--deny-warnings").run()?;
+    for project in ["edge", "xtask"] {
+        tools::node("tsc")?.args(["--project", project]).run()?;
+    }
+    step("Checking docker-compose.yml");
+    tools::docker_compose()?.args(["config", "--quiet"]).run()
+}

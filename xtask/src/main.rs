@@ -1,0 +1,41 @@
+//! `cargo xtask`: everything that a developer runs.
+
+mod commands;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about)]
+enum Task {
+    /// Run Postgres, Redis, the origin and `wrangler dev` until Ctrl-C
+    Dev,
+    /// Run formatting, lints and every test
+    Test(commands::test::Test),
+    /// Run one more edge on workerd, following the dev stack's log
+    Edge(commands::edge::Edge),
+    /// Build the worker into edge/build, as wrangler does by itself
+    Worker {
+        /// Also bundle it into a folder that deploys with wrangler alone
+        #[arg(long)]
+        bundle: bool,
+    },
+}
+
+fn main() -> ExitCode {
+    let result = match Task::parse() {
+        Task::Dev => commands::dev::run(),
+        Task::Test(test) => test.run(),
+        Task::Edge(edge) => edge.run(),
+        Task::Worker { bundle: false } => xtask::worker::compile(),
+        Task::Worker { bundle: true } => xtask::worker::bundle().map(drop),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
