@@ -22,11 +22,14 @@ const MIGRATIONS: &[(&str, &str)] =
     &[("log", include_str!("sql/1_log.sql")), ("watch", include_str!("sql/2_watch.sql"))];
 
 pub async fn install(connection: &mut PgConnection) -> anyhow::Result<()> {
-    database::migrate(connection, "freshet", MIGRATIONS).await
+    // Not `freshet`: a role of that name would find it first on its search path, and create tables there.
+    database::migrate(connection, "freshet_log", MIGRATIONS).await
 }
 
 pub async fn is_installed(connection: &mut PgConnection) -> sqlx::Result<bool> {
-    sqlx::query_scalar("SELECT to_regclass('freshet.head') IS NOT NULL").fetch_one(connection).await
+    sqlx::query_scalar("SELECT to_regclass('freshet_log.head') IS NOT NULL")
+        .fetch_one(connection)
+        .await
 }
 
 pub async fn ensure_installed(connection: &mut PgConnection) -> anyhow::Result<()> {
@@ -39,13 +42,13 @@ pub async fn ensure_installed(connection: &mut PgConnection) -> anyhow::Result<(
 
 /// Removes every trigger and the log. The watched tables and their rows stay.
 pub async fn uninstall(connection: &mut PgConnection) -> anyhow::Result<()> {
-    let script = "SET LOCAL lock_timeout = '1s'; SET LOCAL client_min_messages = warning; DROP SCHEMA freshet CASCADE";
+    let script = "SET LOCAL lock_timeout = '1s'; SET LOCAL client_min_messages = warning; DROP SCHEMA freshet_log CASCADE";
     sqlx::raw_sql(script).execute(connection).await.map_err(watch::explain)?;
     Ok(())
 }
 
 pub async fn set_max_lag(connection: &mut PgConnection, max_lag: Duration) -> anyhow::Result<()> {
-    let update = sqlx::query("UPDATE freshet.head SET max_lag_ms = $1")
+    let update = sqlx::query("UPDATE freshet_log.head SET max_lag_ms = $1")
         .bind(i64::try_from(millis(max_lag))?);
     update.execute(connection).await.context("--max-lag must be between 100ms and 1h")?;
     Ok(())
@@ -54,6 +57,6 @@ pub async fn set_max_lag(connection: &mut PgConnection, max_lag: Duration) -> an
 /// Queues a purge. The next round of the sequencer gives it a position.
 pub async fn purge(executor: impl PgExecutor<'_>, tags: &[Tag], soft: bool) -> sqlx::Result<()> {
     let tags: Vec<&str> = tags.iter().map(Tag::as_str).collect();
-    sqlx::query("SELECT freshet.purge($1, $2)").bind(tags).bind(soft).execute(executor).await?;
+    sqlx::query("SELECT freshet_log.purge($1, $2)").bind(tags).bind(soft).execute(executor).await?;
     Ok(())
 }

@@ -35,7 +35,7 @@ impl Head {
 /// Gives a position to everything committed before this call. `known` lets Postgres notice that
 /// it has lost a position that it once gave out.
 pub async fn sequence(connection: &mut PgConnection, known: Position) -> anyhow::Result<Head> {
-    let call = sqlx::query_as("SELECT * FROM freshet.sequence($1, $2)");
+    let call = sqlx::query_as("SELECT * FROM freshet_log.sequence($1, $2)");
     // `fetch_all` reads past the row to the commit. The row alone promises nothing.
     let mut rows = call
         .bind(known.epoch.0.cast_signed())
@@ -75,8 +75,8 @@ async fn read_log(
     after: i64,
 ) -> sqlx::Result<Vec<Purge>> {
     let query = sqlx::query_as(
-        "SELECT position, hard, soft FROM freshet.log
-         WHERE position > $1 AND position <= $2 AND (SELECT epoch FROM freshet.head) = $3 ORDER BY position",
+        "SELECT position, hard, soft FROM freshet_log.log
+         WHERE position > $1 AND position <= $2 AND (SELECT epoch FROM freshet_log.head) = $3 ORDER BY position",
     );
     let rows: Vec<(i64, Vec<String>, Vec<String>)> =
         query.bind(after).bind(head.position).bind(head.epoch).fetch_all(connection).await?;

@@ -28,6 +28,6 @@ pub async fn keep_tidy(pool: PgPool) {
 
 async fn tidy(pool: &PgPool) -> sqlx::Result<Vec<String>> {
     let mut connection = pool.acquire().await?;
-    while sqlx::query_scalar("SELECT freshet.tidy()").fetch_one(&mut *connection).await? {}
+    while sqlx::query_scalar("SELECT freshet_log.tidy()").fetch_one(&mut *connection).await? {}
     watch::faults(&mut connection).await
 }

@@ -33,7 +33,7 @@ pub async fn watch(
     rules: &[Rule],
 ) -> anyhow::Result<()> {
     let call =
-        sqlx::query("SELECT freshet.watch($1::regclass, $2)").bind(table).bind(to_json(rules));
+        sqlx::query("SELECT freshet_log.watch($1::regclass, $2)").bind(table).bind(to_json(rules));
     call.execute(connection).await.map_err(explain)?;
     Ok(())
 }
@@ -43,7 +43,7 @@ pub fn watch_sql(table: &str, rules: &[Rule]) -> String {
     // An E'' literal means the same whatever `standard_conforming_strings` is.
     let literal = |text: &str| format!("E'{}'", text.replace('\\', "\\\\").replace('\'', "''"));
     format!(
-        "SELECT freshet.watch({}, {});",
+        "SELECT freshet_log.watch({}, {});",
         literal(table),
         literal(&format!("{:#}", to_json(rules)))
     )
@@ -52,8 +52,8 @@ pub fn watch_sql(table: &str, rules: &[Rule]) -> String {
 pub async fn unwatch(connection: &mut PgConnection, table: &str) -> anyhow::Result<()> {
     // The second way finds the watch of a table that has been dropped or renamed.
     let call = sqlx::query(
-        "SELECT freshet.unwatch(coalesce(freshet.watch_id(to_regclass($1)), (
-            SELECT id FROM freshet.watches WHERE ARRAY[schema_name, table_name]::text[] IN (
+        "SELECT freshet_log.unwatch(coalesce(freshet_log.watch_id(to_regclass($1)), (
+            SELECT id FROM freshet_log.watches WHERE ARRAY[schema_name, table_name]::text[] IN (
                 parse_ident($1), current_schema()::text || parse_ident($1)))))",
     );
     call.bind(table).execute(connection).await.map_err(explain)?;

@@ -1,0 +1,4 @@
+mod basics;
+mod outages;
+mod purges;
+mod races;
