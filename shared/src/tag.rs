@@ -60,6 +60,11 @@ impl Tag {
         Self(text)
     }
 
+    /// The path that this tag stands for, if it came from [`Self::of_path`].
+    pub fn path(&self) -> Option<&str> {
+        self.0.strip_prefix("url:").filter(|path| path.starts_with('/'))
+    }
+
     pub fn is_everything(&self) -> bool {
         self.0 == Self::EVERYTHING
     }

@@ -14,7 +14,7 @@ pub use client::{Answer, Call, Site, concurrently};
 pub use mock::{Mock, Seen, reply};
 pub use node::Node;
 pub use proxy::Proxy;
-pub use stack::{EDGE_TOKEN, Session, Stack, TOKEN};
+pub use stack::{EDGE_TOKEN, Session, Stack, TOKEN, imitates_production};
 pub use wait::{MAX_LAG, eventually, past_the_bound, until_stored};
 
 /// Mocks and proxies run here, so that they keep going while a test blocks on a process.

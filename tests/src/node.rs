@@ -56,6 +56,11 @@ impl<Spec> Node<Spec> {
         self.process.as_mut().expect("the server is running")
     }
 
+    /// The most memory that the server's innermost process has held.
+    pub fn peak_megabytes(&mut self) -> u64 {
+        self.process().peak_kilobytes() / 1024
+    }
+
     pub fn log(&self) -> String {
         std::fs::read_to_string(&self.log).unwrap_or_default()
     }

@@ -15,6 +15,10 @@ use crate::{Node, Site};
 pub const TOKEN: &str = "staff-secret-for-tests";
 pub const EDGE_TOKEN: &str = "edge-secret-for-tests";
 
+pub fn imitates_production() -> bool {
+    std::env::var_os("FRESHET_TEST_PRODUCTION").is_some()
+}
+
 pub struct Stack {
     pub postgres: Node<Postgres>,
     pub redis: Node<Redis>,
@@ -133,7 +137,7 @@ impl Stack {
     pub fn edge_with(&self, origin_url: &str, variables: &[(&str, &str)]) -> Node<Workerd> {
         let mut spec = Workerd::edge(&self.scratch("cache-api"), free_port()).unwrap();
         spec.variables.clear();
-        if std::env::var_os("FRESHET_TEST_PRODUCTION").is_some() {
+        if imitates_production() {
             spec.modules = self.as_in_production(&spec.modules);
         }
         let spec = spec.with("ORIGIN_URL", origin_url).with("FRESHET_EDGE_TOKEN", EDGE_TOKEN);

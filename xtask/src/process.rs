@@ -103,6 +103,18 @@ impl Process {
         family
     }
 
+    /// The peak resident memory of its last descendant, which is the server where a launcher runs
+    /// one. Only Linux keeps a peak; elsewhere this is the present size.
+    pub fn peak_kilobytes(&self) -> u64 {
+        let pid = self.family().pop().unwrap_or_default().to_string();
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+        let peak = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
+        peak.or_else(|| command("ps").args(["-o", "rss=", "-p", &pid]).read().ok()?.parse().ok())
+            .unwrap_or(0)
+    }
+
     /// Signals this process alone.
     pub fn signal(&mut self, signal: Signal) {
         if !self.has_exited() {

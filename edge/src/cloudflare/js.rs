@@ -192,7 +192,11 @@ impl Fetch<'_> {
             ("cache", &"no-store".into()),
             ("encodeResponseBody", &"manual".into()),
         ]);
-        global_fetch(self.url, &init).await
+        match global_fetch(self.url, &init).await {
+            // A kept connection may have been closing just as it was used.
+            Err(_) if self.method == "GET" => global_fetch(self.url, &init).await,
+            result => result,
+        }
     }
 }
 

@@ -76,7 +76,9 @@ pub async fn read(visit: Rc<Visit>, mut read: Read) -> Response {
                 tries += 1;
                 continue;
             }
-            (Err(Refusal::Failed(failure)), None) => reply::problem(failure.status(), failure),
+            (Err(Refusal::Failed(failure)), None) if read.presented.is_none() => {
+                reply::problem(failure.status(), failure)
+            }
             (Err(refusal), None) => reply::problem(503, refusal),
         };
     }

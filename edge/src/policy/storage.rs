@@ -154,7 +154,8 @@ impl Exchange {
 
     /// An `Expires` that cannot be read is in the past.
     fn expires_in(&self) -> Option<Duration> {
-        let expires = Moment::from_http_date(self.fields.get("expires")?).unwrap_or_default();
+        let expires =
+            Moment::from_http_date(&in_date_case(self.fields.get("expires")?)).unwrap_or_default();
         Some(expires.since(self.date().unwrap_or(self.received)))
     }
 
@@ -234,6 +235,17 @@ impl Exchange {
             body_bytes,
         }
     }
+}
+
+/// A cache reads dates in any case (RFC 9111, section 4.2), and the parser in only one.
+fn in_date_case(date: &str) -> String {
+    let mut is_inside_word = false;
+    let recase =
+        |letter: char| match std::mem::replace(&mut is_inside_word, letter.is_ascii_alphabetic()) {
+            true => letter.to_ascii_lowercase(),
+            false => letter.to_ascii_uppercase(),
+        };
+    date.chars().map(recase).collect::<String>().replace("Gmt", "GMT")
 }
 
 /// Leaves out partial answers, and errors about the request's headers or sender: those are not in

@@ -1,5 +1,6 @@
 //! The command line. Every setting is a flag and an environment variable.
 
+mod follow;
 mod migrate;
 mod purge;
 mod seed;
@@ -26,6 +27,8 @@ pub enum Command {
     Watch(watch::Watch),
     /// Remove a table's purge trigger
     Unwatch(watch::Unwatch),
+    /// Stream purges as JSON lines or to a webhook, for other caches
+    Follow(follow::Follow),
     /// Remove the purge log and every trigger; your tables and their rows stay
     Uninstall(migrate::Uninstall),
 }
@@ -39,6 +42,7 @@ impl Command {
             Self::Purge(command) => command.run().await,
             Self::Watch(command) => command.run().await,
             Self::Unwatch(command) => command.run().await,
+            Self::Follow(command) => command.run().await,
             Self::Uninstall(command) => command.run().await,
         }
     }

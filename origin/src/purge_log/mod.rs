@@ -1,6 +1,7 @@
 //! The purge log: its schema, the triggers that feed it, and this node's follower.
 
 mod follower;
+mod notice;
 mod sequencer;
 mod upkeep;
 pub mod watch;
@@ -13,7 +14,8 @@ use freshet_shared::time::millis;
 use sqlx::{PgConnection, PgExecutor};
 
 pub use follower::Log;
-pub use sequencer::sequence;
+pub use notice::Notice;
+pub use sequencer::{advance, sequence};
 pub use upkeep::keep_tidy;
 
 use crate::database;

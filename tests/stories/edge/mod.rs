@@ -1,4 +1,9 @@
+mod any_origin;
 mod basics;
+mod bodies;
+mod catalog;
+mod conformance;
 mod outages;
 mod purges;
 mod races;
+mod safety;

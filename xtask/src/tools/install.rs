@@ -76,3 +76,48 @@ pub fn cargo(package: &str, version: &str, program: &str) -> Result<PathBuf> {
     })?;
     Ok(folder.join("bin"))
 }
+
+/// Unpacks a Debian package, and what it needs that the system lacks, without installing either.
+pub fn debian(package: &str) -> Result<PathBuf> {
+    let folder = cache()?.join(format!("debian-{package}"));
+    once(&folder.with_added_extension("done"), package, || {
+        let by_hand = || {
+            format!(
+                "{package} is missing; run `sudo apt install {package}`, or `brew install {package}`"
+            )
+        };
+        which::which("apt-get").with_context(by_hand)?;
+        step(format!("Unpacking {package} into {}", folder.display()));
+        let scratch = tempfile::tempdir()?;
+        let [lists, archives] = ["lists", "archives"].map(|name| scratch.path().join(name));
+        [&lists, &archives]
+            .into_iter()
+            .try_for_each(|folder| fs::create_dir_all(folder.join("partial")))?;
+        let apt = || {
+            let mut apt = command("apt-get");
+            apt.args([
+                "--quiet",
+                "--yes",
+                "-oDebug::NoLocking=1",
+                "-oDir::Cache::pkgcache=",
+                "-oDir::Cache::srcpkgcache=",
+            ]);
+            apt.arg(format!("-oDir::State::Lists={}", lists.display()))
+                .arg(format!("-oDir::Cache::Archives={}", archives.display()));
+            apt
+        };
+        // An unrelated source that is down fails this, and matters only if the next step fails too.
+        let _ = apt().arg("update").read();
+        apt()
+            .args(["install", "--download-only", "--no-install-recommends", package])
+            .read()
+            .with_context(by_hand)?;
+        let is_package =
+            |file: &PathBuf| file.extension().is_some_and(|extension| extension == "deb");
+        for file in crate::worker::files_under(&archives)?.into_iter().filter(is_package) {
+            command("dpkg").arg("--extract").arg(file).arg(&folder).read()?;
+        }
+        Ok(())
+    })?;
+    Ok(folder)
+}

@@ -80,6 +80,22 @@ pub fn redis_server() -> Result<PathBuf> {
     on_path("redis-server", (7, 0)).map_or_else(|| Ok(install()?.join("redis-server")), Ok)
 }
 
+/// A server that conda-forge does not have, as the user that runs Postgres.
+pub fn debian_server(package: &str, program: &str) -> Result<Command> {
+    if let Ok(installed) =
+        which::which(program).or_else(|_| which::which(format!("/usr/sbin/{program}")))
+    {
+        return as_postgres_user(&installed);
+    }
+    let folder = install::debian(package)?;
+    let mut server = as_postgres_user(&folder.join("usr/sbin").join(program))?;
+    server.env(
+        "LD_LIBRARY_PATH",
+        folder.join(format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH)),
+    );
+    Ok(server)
+}
+
 pub fn wrk() -> Result<PathBuf> {
     which::which("wrk").or_else(|_| {
         Ok(conda(&["wrk=4.2.0"], "sudo apt install wrk, or brew install wrk")?.join("wrk"))
@@ -123,6 +139,39 @@ pub fn node(program: &str) -> Result<Command> {
         },
     )?;
     with_node(program)
+}
+
+/// An npm package that only tests use, installed apart from the checkout's own. Returns its folder.
+pub fn npm_package(name: &str, version: &str) -> Result<PathBuf> {
+    let folder = cache()?.join(format!("{name}-{version}"));
+    once(&folder.with_added_extension("done"), version, || {
+        let mut install = node("npm")?;
+        install
+            .args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"])
+            .arg(&folder);
+        install.arg(format!("{name}@{version}")).read().map(drop)
+    })?;
+    Ok(folder.join("node_modules").join(name))
+}
+
+/// A Python environment with these pinned packages. Returns its `bin`.
+pub fn python(packages: &[&str]) -> Result<PathBuf> {
+    let folder = cache()?.join(packages[0].replace("==", "-"));
+    once(&folder.with_added_extension("done"), &packages.join(" "), || {
+        let has_venv = |python: &PathBuf| {
+            command(python).args(["-c", "import venv, ensurepip"]).read().is_ok()
+        };
+        let python = match on_path("python3", (3, 10)).filter(has_venv) {
+            Some(python) => python,
+            None => {
+                conda(&["python=3.13", "pip"], "sudo apt install python3-venv")?.join("python3")
+            }
+        };
+        step(format!("Installing {} into {}", packages.join(" "), folder.display()));
+        command(python).args(["-m", "venv", "--clear"]).arg(&folder).read()?;
+        command(folder.join("bin/pip")).args(["install", "--quiet"]).args(packages).read().map(drop)
+    })?;
+    Ok(folder.join("bin"))
 }
 
 /// A program of a Rust toolchain that can build for Wasm, with wasm-pack and wasm-bindgen on its PATH.
