@@ -42,6 +42,18 @@ impl Purge {
     }
 }
 
+/// A feed's `from` and `purges`, out of the log's rows as they were read some time after `head`.
+///
+/// The log has no gaps, so whatever comes before the first row has been trimmed. Rows that stop
+/// short of `head` come from a replica promoted between the two reads, which a pooler hides. They
+/// would pass for "nothing else was purged", so all of them count as trimmed.
+pub fn ending_at(head: Position, rows: Vec<Purge>) -> (u64, Vec<Purge>) {
+    match rows.first().zip(rows.last()) {
+        Some((first, last)) if last.seq == head.seq => (first.seq - 1, rows),
+        _ => (head.seq, Vec::new()),
+    }
+}
+
 /// The answer to a poll.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Feed {
@@ -86,4 +98,19 @@ pub struct Check {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Vouched {
     pub stamp: Option<Position>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::position::Epoch;
+
+    #[test]
+    fn rows_that_stop_short_of_the_head_count_as_trimmed() {
+        let head = Position { epoch: Epoch(1), seq: 6 };
+        let row = |seq| Purge { seq, hard: vec![Tag::everything()], soft: Vec::new() };
+        assert_eq!(ending_at(head, vec![row(5), row(6)]), (4, vec![row(5), row(6)]));
+        assert_eq!(ending_at(head, vec![row(4), row(5)]), (6, vec![]));
+        assert_eq!(ending_at(head, vec![]), (6, vec![]));
+    }
 }

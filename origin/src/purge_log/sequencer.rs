@@ -50,14 +50,14 @@ pub async fn advance(connection: &mut PgConnection, known: Position) -> anyhow::
     let head = sequence(connection, known).await?;
     let after =
         if head.position().includes(known) { known.seq.cast_signed() } else { head.first_position };
-    let purges =
+    let rows =
         if after < head.position { read_log(connection, &head, after).await? } else { Vec::new() };
+    let (from, purges) = feed::ending_at(head.position(), rows);
     let ended = head.ended_epochs.iter().zip(&head.ended_positions);
     Ok(Feed {
         version: feed::VERSION,
         position: head.position(),
-        // The log has no gaps, so whatever comes before the first row has been trimmed.
-        from: purges.first().map_or(head.position().seq, |first| first.seq - 1),
+        from,
         purges,
         lineage: ended
             .map(|(&epoch, &seq)| position(epoch, seq))
