@@ -30,6 +30,8 @@ pub struct View {
     /// Purges up to this number were never seen.
     floor: u64,
     lineage: Vec<Position>,
+    /// When the view moved to its epoch.
+    entered_at: Moment,
     log_max_lag: Duration,
     own_max_lag: Duration,
     everything: LastPurge,
@@ -43,6 +45,7 @@ impl View {
             head: Stamp::default(),
             floor: 0,
             lineage: Vec::new(),
+            entered_at: Moment::default(),
             log_max_lag: Duration::ZERO,
             own_max_lag: Duration::MAX,
             everything: LastPurge::default(),
@@ -91,6 +94,7 @@ impl View {
 
     /// Stops trusting the view's age if the clock has been set back past it.
     pub fn notice_clock(&mut self, now: Moment) {
+        self.entered_at = self.entered_at.min(now);
         if now + self.max_lag() / 4 < self.head.complete_at {
             self.head.complete_at = Moment::default();
         }
@@ -106,9 +110,17 @@ impl View {
         let epoch = feed.position.epoch;
         if epoch != self.position().epoch {
             let has_ended = self.lineage.iter().any(|end| end.epoch == epoch);
-            if complete_at < self.head.complete_at || (has_ended && self.is_current(received)) {
+            // `complete_at` is only a lower bound, so a slow answer from a new epoch can look older
+            // than one from the epoch before. Going back would forget purges that the view knew.
+            let is_later = complete_at >= self.entered_at
+                || feed.lineage.iter().any(|end| end.epoch == self.position().epoch);
+            if !is_later
+                || complete_at < self.head.complete_at
+                || (has_ended && self.is_current(received))
+            {
                 return false;
             }
+            self.entered_at = received;
             self.head.position = Position { epoch, seq: 0 };
             self.floor = 0;
             self.lineage.clone_from(&feed.lineage);
