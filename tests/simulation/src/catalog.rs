@@ -1,0 +1,73 @@
+//! The data: items, and lists that hold them. Keys number the items first and then the lists.
+
+use std::iter;
+
+use freshet_checker::Version;
+use freshet_shared::tag::{Tag, TagSet};
+
+pub type Key = usize;
+
+#[derive(Clone, Copy)]
+pub enum Change {
+    Edit { item: Key },
+    Move { item: Key, to: Key },
+    AllItems,
+    Everything,
+}
+
+/// What a query returns.
+pub struct Document {
+    pub version: Version,
+    pub tags: TagSet,
+}
+
+#[derive(Clone)]
+pub struct Catalog {
+    /// For each key, the number of the last commit that changed it.
+    versions: Vec<Version>,
+    /// For each item, the list that holds it.
+    homes: Vec<Key>,
+}
+
+impl Catalog {
+    pub fn new(items: usize, lists: usize) -> Self {
+        let homes = (0..items).map(|item| items + item % lists).collect();
+        Self { versions: vec![0; items + lists], homes }
+    }
+
+    pub fn versions(&self) -> &[Version] {
+        &self.versions
+    }
+
+    /// A list carries its own tag, which stands for its scope, and those of its members.
+    pub fn document(&self, key: Key) -> Document {
+        let members = (0..self.homes.len()).filter(|&item| self.homes[item] == key);
+        let tags: Vec<Tag> = iter::once(key).chain(members).map(|key| self.tag(key)).collect();
+        Document { version: self.versions[key], tags: tags.iter().collect() }
+    }
+
+    /// Returns the keys that changed, and the tags that the triggers would purge.
+    pub fn apply(&mut self, change: Change, version: Version) -> (Vec<Key>, Vec<Tag>) {
+        let (mut keys, tags) = match change {
+            Change::Edit { item } => (vec![item, self.homes[item]], vec![self.tag(item)]),
+            Change::Move { item, to } => {
+                let from = std::mem::replace(&mut self.homes[item], to);
+                (vec![item, from, to], vec![self.tag(item), self.tag(to)])
+            }
+            Change::AllItems => {
+                let keys = (0..self.homes.len()).chain(self.homes.iter().copied());
+                (keys.collect(), self.tag(0).family().into_iter().collect())
+            }
+            Change::Everything => ((0..self.versions.len()).collect(), vec![Tag::everything()]),
+        };
+        keys.sort_unstable();
+        keys.dedup();
+        keys.iter().for_each(|&key| self.versions[key] = version);
+        (keys, tags)
+    }
+
+    fn tag(&self, key: Key) -> Tag {
+        let family = if key < self.homes.len() { "item" } else { "list" };
+        Tag::verbatim(format!("{family}:{key}"))
+    }
+}
