@@ -13,6 +13,10 @@ enum Task {
     Dev,
     /// Run formatting, lints and every test
     Test(commands::test::Test),
+    /// Check the promises in a simulation with faults, over many seeds
+    Simulate(commands::simulate::Simulate),
+    /// Check that the simulation catches bugs planted in a copy of the source
+    Mutants(commands::mutants::Mutants),
     /// Run one more edge on workerd, following the dev stack's log
     Edge(commands::edge::Edge),
     /// Build the worker into edge/build, as wrangler does by itself
@@ -27,6 +31,8 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Dev => commands::dev::run(),
         Task::Test(test) => test.run(),
+        Task::Simulate(simulate) => simulate.run(),
+        Task::Mutants(mutants) => mutants.run(),
         Task::Edge(edge) => edge.run(),
         Task::Worker { bundle: false } => xtask::worker::compile(),
         Task::Worker { bundle: true } => xtask::worker::bundle().map(drop),

@@ -1,3 +1,5 @@
 pub mod dev;
 pub mod edge;
+pub mod mutants;
+pub mod simulate;
 pub mod test;
