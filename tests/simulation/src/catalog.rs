@@ -1,6 +1,7 @@
 //! The data: items, and lists that hold them. Keys number the items first and then the lists.
 
 use std::iter;
+use std::rc::Rc;
 
 use freshet_checker::Version;
 use freshet_shared::tag::{Tag, TagSet};
@@ -27,12 +28,16 @@ pub struct Catalog {
     versions: Vec<Version>,
     /// For each item, the list that holds it.
     homes: Vec<Key>,
+    /// For each key, its own tag.
+    tags: Rc<[Tag]>,
 }
 
 impl Catalog {
     pub fn new(items: usize, lists: usize) -> Self {
         let homes = (0..items).map(|item| items + item % lists).collect();
-        Self { versions: vec![0; items + lists], homes }
+        let family = |key| if key < items { "item" } else { "list" };
+        let tags = (0..items + lists).map(|key| Tag::verbatim(format!("{}:{key}", family(key))));
+        Self { versions: vec![0; items + lists], homes, tags: tags.collect() }
     }
 
     pub fn versions(&self) -> &[Version] {
@@ -42,8 +47,8 @@ impl Catalog {
     /// A list carries its own tag, which stands for its scope, and those of its members.
     pub fn document(&self, key: Key) -> Document {
         let members = (0..self.homes.len()).filter(|&item| self.homes[item] == key);
-        let tags: Vec<Tag> = iter::once(key).chain(members).map(|key| self.tag(key)).collect();
-        Document { version: self.versions[key], tags: tags.iter().collect() }
+        let tags = iter::once(key).chain(members).map(|key| &self.tags[key]).collect();
+        Document { version: self.versions[key], tags }
     }
 
     /// Returns the keys that changed, and the tags that the triggers would purge.
@@ -67,7 +72,6 @@ impl Catalog {
     }
 
     fn tag(&self, key: Key) -> Tag {
-        let family = if key < self.homes.len() { "item" } else { "list" };
-        Tag::verbatim(format!("{family}:{key}"))
+        self.tags[key].clone()
     }
 }

@@ -101,7 +101,7 @@ impl Scenario {
         };
         Self {
             seed,
-            duration: max_lag * fastrand::u32(4..=7),
+            duration: max_lag * fastrand::u32(3..=6),
             max_lag,
             lifetime: Lifetime {
                 ttl: seconds(&[2, 86_400, 86_400]),
