@@ -63,6 +63,14 @@ impl Site {
         self.write("POST", "/_freshet/purge", json)
     }
 
+    /// The value of one series, such as `name{label="value"}`. Zero if it is absent.
+    pub async fn metric(&self, series: &str) -> f64 {
+        let metrics = self.get("/_freshet/metrics").bearer(TOKEN).await.expect(200);
+        let value =
+            metrics.text().lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
+        value.map_or(0.0, |value| value.parse().unwrap())
+    }
+
     /// Reads until this site answers from its own cache.
     pub async fn warm(&self, path: &str) -> Answer {
         let mut last = None;

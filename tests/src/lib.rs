@@ -2,15 +2,19 @@
 //! test with its own, on free ports.
 
 mod client;
+mod cluster;
 mod mock;
 mod node;
 mod proxy;
+mod redis_node;
+mod replica;
 mod stack;
 mod wait;
 
 use std::sync::LazyLock;
 
 pub use client::{Answer, Call, Site, concurrently};
+pub use cluster::Cluster;
 pub use mock::{Mock, Seen, reply};
 pub use node::Node;
 pub use proxy::Proxy;

@@ -82,7 +82,7 @@ impl Stack {
     }
 
     pub fn database_url(&self) -> String {
-        self.postgres.spec.url("shop")
+        self.postgres.database_url()
     }
 
     /// The same database by way of another port, such as a proxy's.
@@ -108,6 +108,9 @@ impl Stack {
             .with("FRESHET_EDGE_TOKEN", EDGE_TOKEN)
             // A busy test machine is no reason to take Redis for down. Tests of the timeout set their own.
             .with("FRESHET_REDIS_TIMEOUT", "2s")
+            // Warming would add to the queries and hits that tests count.
+            .with("FRESHET_WARM_ENTRIES", "0")
+            .with("FRESHET_POPULARITY_SAMPLE", "0")
     }
 
     pub fn origin(&self) -> Node<Origin> {
@@ -176,7 +179,7 @@ impl Stack {
     /// Types SQL into psql.
     #[track_caller]
     pub fn psql(&self, sql: &str) -> String {
-        self.postgres.spec.psql("shop", sql).unwrap()
+        self.postgres.psql(sql)
     }
 
     pub async fn session(&self) -> Session {
@@ -197,18 +200,16 @@ impl Stack {
     }
 
     pub fn redis_command<T: redis::FromRedisValue>(&self, words: &[&str]) -> T {
-        let mut connection =
-            redis::Client::open(self.redis.spec.url()).unwrap().get_connection().unwrap();
-        redis::cmd(words[0]).arg(&words[1..]).query(&mut connection).unwrap()
+        self.redis.command(words)
     }
 
     /// One of the counters in Redis's INFO.
     pub fn redis_counter(&self, name: &str) -> u64 {
-        self.redis_command::<redis::InfoDict>(&["INFO"]).get(name).unwrap()
+        self.redis.info(name).unwrap()
     }
 
     pub fn redis_entries(&self) -> Vec<String> {
-        self.redis_command(&["KEYS", "freshet:*}"])
+        self.redis.entries()
     }
 }
 

@@ -14,6 +14,7 @@ impl Test {
     pub fn run(self) -> Result<()> {
         tools::postgres()?;
         tools::redis_server()?;
+        tools::valkey_server()?;
         worker::bundle()?;
         if self.filter.is_none() {
             lint()?;

@@ -87,6 +87,17 @@ impl Postgres {
         Process::start("Postgres", &mut server, log, is_ready)
     }
 
+    /// Copies this running cluster into `folder`, as a standby that streams from it once started.
+    pub fn standby(&self, folder: &Path, port: u16) -> Result<Self> {
+        let standby =
+            Self { settings: self.settings.clone(), ..Self::new(folder, port, &self.password)? };
+        let mut copy = self.program("pg_basebackup")?;
+        copy.args(["--dbname", &self.url("postgres")]);
+        copy.args(["--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--pgdata"]);
+        copy.arg(standby.data()).read()?;
+        Ok(standby)
+    }
+
     pub fn psql(&self, database: &str, sql: &str) -> Result<String> {
         let mut psql = command(self.programs.join("psql"));
         psql.env("PGPASSWORD", &self.password).args([

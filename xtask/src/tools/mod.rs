@@ -80,6 +80,13 @@ pub fn redis_server() -> Result<PathBuf> {
     on_path("redis-server", (7, 0)).map_or_else(|| Ok(install()?.join("redis-server")), Ok)
 }
 
+pub fn valkey_server() -> Result<PathBuf> {
+    let install = || {
+        conda(&["valkey-server=9.1.0"], "sudo apt install valkey-server, or brew install valkey")
+    };
+    on_path("valkey-server", (7, 2)).map_or_else(|| Ok(install()?.join("valkey-server")), Ok)
+}
+
 pub fn wrk() -> Result<PathBuf> {
     which::which("wrk").or_else(|_| {
         Ok(conda(&["wrk=4.2.0"], "sudo apt install wrk, or brew install wrk")?.join("wrk"))
