@@ -29,9 +29,13 @@ impl Database {
         ))
     }
 
+    /// The host and port: a name for logs and labels that holds no secret.
+    pub fn address(&self) -> String {
+        format!("{}:{}", self.0.get_host(), self.0.get_port())
+    }
+
     pub async fn connect(&self) -> anyhow::Result<PgConnection> {
-        let failed =
-            || format!("cannot connect to Postgres at {}:{}", self.0.get_host(), self.0.get_port());
+        let failed = || format!("cannot connect to Postgres at {}", self.address());
         tokio::time::timeout(CONNECT_TIMEOUT, self.0.connect())
             .await
             .with_context(failed)?

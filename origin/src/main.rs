@@ -6,7 +6,9 @@ mod cli;
 mod clock;
 mod database;
 mod http;
+mod metrics;
 mod purge_log;
+mod warming;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -20,8 +22,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[tokio::main]
 async fn main() -> ExitCode {
     let command = cli::Command::parse();
-    let filter =
-        EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn,freshet=info"));
+    // The breaker reports a Redis outage once; the cluster client would for every attempt.
+    let filter = EnvFilter::try_from_default_env()
+        .unwrap_or_else(|_| EnvFilter::new("warn,freshet=info,redis=off"));
     tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(std::io::stderr)

@@ -7,7 +7,7 @@ use freshet_shared::read::{Entry, Filled, Load, Want};
 use sqlx::PgConnection;
 
 use super::flights::Landing;
-use super::loads::in_time;
+use super::loads::Query;
 use super::lookup::Fetch;
 use super::{Cache, Cached, Document};
 use crate::clock;
@@ -27,6 +27,19 @@ pub trait Batch: Clone + Send + Sync + 'static {
 
     /// The whole, from the bodies of the parts that were found. It must carry every part's tags.
     fn assemble(&self, found: &[Bytes]) -> Document;
+}
+
+struct Parts<'a, B> {
+    batch: &'a B,
+    places: &'a [usize],
+}
+
+impl<B: Batch> Query for Parts<'_, B> {
+    type Rows = Vec<Document>;
+
+    async fn run(&self, connection: &mut PgConnection) -> sqlx::Result<Vec<Document>> {
+        self.batch.load_parts(connection, self.places).await
+    }
 }
 
 /// The whole is kept in memory only, since Redis already has its parts.
@@ -78,11 +91,10 @@ impl<B: Batch> Fetch for Batched<B> {
         let places = missing(&parts);
         if !places.is_empty() || want == Want::Source {
             from = Place::Source;
-            let documents =
-                in_time(self.0.load_parts(cache.loads.admit().await?.connection(), &places))
-                    .await?;
-            for (place, document) in places.into_iter().zip(documents) {
-                let part = Cached::new(document, stamp, began, cache.settings.lifetimes);
+            let query = Parts { batch: &self.0, places: &places };
+            let loaded = cache.loads.run(&query, &cache.log, want, stamp).await?;
+            for (place, document) in places.into_iter().zip(loaded.rows) {
+                let part = Cached::new(document, loaded.stamp, began, cache.settings.lifetimes);
                 cache.remember(&keys[place], &part);
                 cache.store.put(&name(place), Some(&part).filter(|part| cache.keeps(part)));
                 parts[place] = Some(part);

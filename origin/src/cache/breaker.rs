@@ -1,7 +1,8 @@
 //! The connection to Redis, behind a circuit breaker.
 //!
 //! The breaker is open exactly while there is no connection. Only a background task reconnects
-//! and probes, so no reader ever waits on a Redis that is known to be down.
+//! and probes, so no reader ever waits on a Redis that is known to be down. A cluster has one
+//! breaker, and counts as down while any of its shards is.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -9,15 +10,13 @@ use std::time::Duration;
 
 use anyhow::Context;
 use parking_lot::RwLock;
-use redis::aio::MultiplexedConnection;
-use redis::{
-    AsyncConnectionConfig, Client, ErrorKind, FromRedisValue, Pipeline, RedisError, ServerErrorKind,
-};
+use redis::{ErrorKind, RedisError, RedisResult, ServerErrorKind};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
+use super::connection::{Connection, Servers};
+
 const TIMEOUTS_TO_OPEN: u32 = 3;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
 const PROBE_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Redis could not answer. This is never taken for a miss that a lease could settle.
@@ -25,26 +24,26 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(500);
 pub struct Down;
 
 pub struct Breaker {
-    client: Client,
+    servers: Servers,
     timeout: Duration,
-    connection: RwLock<Option<MultiplexedConnection>>,
+    connection: RwLock<Option<Connection>>,
     timeouts_in_a_row: AtomicU32,
-    opened: Notify,
+    trouble: Notify,
 }
 
 impl Breaker {
     /// Tries to connect once, and goes on trying in the background.
-    pub async fn start(client: Client, timeout: Duration) -> Arc<Self> {
+    pub async fn start(servers: Servers, timeout: Duration) -> Arc<Self> {
         let breaker = Arc::new(Self {
-            client,
+            servers,
             timeout,
             connection: RwLock::new(None),
             timeouts_in_a_row: AtomicU32::new(0),
-            opened: Notify::new(),
+            trouble: Notify::new(),
         });
         if let Err(error) = breaker.close().await {
             tracing::warn!("starting without Redis: {error:#}");
-            breaker.opened.notify_one();
+            breaker.trouble.notify_one();
         }
         tokio::spawn(Arc::clone(&breaker).mend());
         breaker
@@ -54,12 +53,16 @@ impl Breaker {
         self.connection.read().is_none()
     }
 
-    pub async fn run<T: FromRedisValue>(&self, commands: &Pipeline) -> Result<T, Down> {
-        let mut connection = self.connection.read().clone().ok_or(Down)?;
-        let Ok(answer) = timeout(self.timeout, commands.query_async(&mut connection)).await else {
+    pub async fn call<T, F>(&self, ask: impl FnOnce(Connection) -> F) -> Result<T, Down>
+    where
+        F: Future<Output = RedisResult<T>>,
+    {
+        let connection = self.connection.read().clone().ok_or(Down)?;
+        let Ok(answer) = timeout(self.timeout, ask(connection)).await else {
             if self.timeouts_in_a_row.fetch_add(1, Relaxed) + 1 >= TIMEOUTS_TO_OPEN {
                 self.open("it is not answering");
             }
+            self.trouble.notify_one();
             return Err(Down);
         };
         self.timeouts_in_a_row.store(0, Relaxed);
@@ -74,28 +77,32 @@ impl Breaker {
     fn open(&self, why: &str) {
         if self.connection.write().take().is_some() {
             tracing::warn!("going on without Redis: {why}");
-            self.opened.notify_one();
+            self.trouble.notify_one();
         }
     }
 
     async fn close(&self) -> anyhow::Result<()> {
-        let config =
-            AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
-        let connecting = self.client.get_multiplexed_async_connection_with_config(&config);
-        let mut connection =
-            timeout(CONNECT_TIMEOUT, connecting).await.context("it is not answering")??;
-        // A replica refuses this write, and a Redis that is merely full does not.
-        let mut probe = redis::pipe();
-        let probe = probe.del("freshet:probe").exec_async(&mut connection);
-        timeout(self.timeout, probe).await.context("it is not answering")??;
+        let connection = self.servers.connect().await?;
+        self.probe(connection.clone()).await?;
         self.timeouts_in_a_row.store(0, Relaxed);
         *self.connection.write() = Some(connection);
         Ok(())
     }
 
+    async fn probe(&self, connection: Connection) -> anyhow::Result<()> {
+        Ok(timeout(self.timeout, connection.probe()).await.context("it is not answering")??)
+    }
+
     async fn mend(self: Arc<Self>) {
         loop {
-            self.opened.notified().await;
+            self.trouble.notified().await;
+            // One silent shard may never time out three times in a row, as the others answer between.
+            let suspect = self.connection.read().clone();
+            if let Some(connection) = suspect
+                && let Err(error) = self.probe(connection).await
+            {
+                self.open(&format!("{error:#}"));
+            }
             while self.is_open() {
                 sleep(PROBE_INTERVAL).await;
                 if self.close().await.is_ok() {
@@ -106,9 +113,10 @@ impl Breaker {
     }
 }
 
-/// After a failover the old primary is read-only, and only a new connection finds the new one.
+/// After a failover the old primary is gone or read-only, and only a new connection is sure to
+/// find the new one.
 fn needs_new_connection(error: &RedisError) -> bool {
-    let is_read_only =
-        |error: &RedisError| error.kind() == ErrorKind::Server(ServerErrorKind::ReadOnly);
-    error.is_unrecoverable_error() || error.is_io_error() || is_read_only(error)
+    use ServerErrorKind::{ClusterDown, Moved, ReadOnly};
+    let is_failing_over = matches!(error.kind(), ErrorKind::Server(ReadOnly | ClusterDown | Moved));
+    error.is_unrecoverable_error() || error.is_io_error() || is_failing_over
 }

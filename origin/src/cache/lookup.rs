@@ -9,11 +9,13 @@ use freshet_shared::key::Key;
 use freshet_shared::read::{self, Entry, Filled, Load, Tier, Want};
 use freshet_shared::time::Moment;
 use freshet_shared::view::View;
+use sqlx::PgConnection;
 use tokio::time::timeout_at;
 
 use super::flights::{Flight, Landing};
+use super::loads::{Loaded, Query};
 use super::store::Turn;
-use super::{Cache, Cached, Source, Unavailable, in_time};
+use super::{Cache, Cached, Document, Source, Unavailable};
 use crate::clock;
 
 const CATCH_UP_PATIENCE: Duration = Duration::from_millis(500);
@@ -32,6 +34,14 @@ pub trait Fetch: Clone + Send + Sync + 'static {
         key: &Key,
         load: Load<Cached>,
     ) -> impl Future<Output = Landing> + Send;
+}
+
+impl<S: Source> Query for S {
+    type Rows = Document;
+
+    async fn run(&self, connection: &mut PgConnection) -> sqlx::Result<Document> {
+        Source::load(self, connection).await
+    }
 }
 
 impl<S: Source> Fetch for S {
@@ -61,18 +71,11 @@ impl<S: Source> Fetch for S {
         {
             return Ok(Filled { entry, from: Place::Store });
         }
-        let loaded = async {
-            let mut admitted = cache.loads.admit().await?;
-            // Later than the fill's stamp, and still before the read.
-            let (stamp, born_at) = (cache.log.view(View::stamp), clock::now());
-            Ok(Cached::new(
-                in_time(Source::load(self, admitted.connection())).await?,
-                stamp,
-                born_at,
-                cache.settings.lifetimes,
-            ))
-        };
-        let loaded: Result<Cached, Unavailable> = loaded.await;
+        let loaded = cache.loads.run(self, &cache.log, want, stamp).await.map(
+            |Loaded { rows, stamp, began }| {
+                Cached::new(rows, stamp, began, cache.settings.lifetimes)
+            },
+        );
         cache.store.put(&name, loaded.as_ref().ok().filter(|entry| cache.keeps(entry)));
         Ok(Filled { entry: loaded?, from: Place::Source })
     }

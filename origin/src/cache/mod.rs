@@ -2,25 +2,31 @@
 
 mod batch;
 mod breaker;
+mod connection;
 mod entry;
 mod flights;
 mod loads;
 mod lookup;
+mod replicas;
 mod store;
 
 use std::sync::Arc;
 
 use freshet_shared::key::Key;
 use freshet_shared::read::{Read, Refusal, Served};
+use freshet_shared::view::View;
 use quick_cache::Weighter;
 use sqlx::PgConnection;
 
 pub use batch::{Batch, Batched};
+pub use connection::Servers;
 pub use entry::{Cached, Document, Lifetimes, header_map};
 pub use loads::{Admitted, Loads, Unavailable, in_time};
 pub use lookup::Fetch;
+pub use replicas::Replicas;
 pub use store::Store;
 
+use crate::clock;
 use crate::purge_log::Log;
 use flights::Flights;
 use lookup::Lookup;
@@ -82,13 +88,29 @@ impl Cache {
         read.through(&Lookup::new(self, source)).await
     }
 
-    /// A connection for a read that goes around the cache, under the same cap as any other load.
+    /// A read that takes no stale entry, and so leaves no refresh running behind it.
+    pub fn fresh_read(&self) -> Read {
+        Read { started: clock::now(), presented: Some(self.log.view(View::position)) }
+    }
+
+    /// A connection to the primary for a read that goes around the cache, under the same cap as
+    /// any other load.
     pub async fn admit(&self) -> Result<Admitted<'_>, Unavailable> {
         self.loads.admit().await
     }
 
     pub fn has_redis(&self) -> bool {
         self.store.is_up()
+    }
+
+    /// Whether work that can wait should leave Postgres to the readers.
+    pub fn is_busy(&self) -> bool {
+        self.loads.is_half_full()
+    }
+
+    /// Waits until Redis has answered for the entries filled so far.
+    pub async fn finish_storing(&self) {
+        self.store.finish().await;
     }
 
     fn keeps(&self, entry: &Cached) -> bool {

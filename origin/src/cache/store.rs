@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use freshet_shared::read::Entry;
 use freshet_shared::time::millis;
-use redis::Client;
+use tokio::sync::RwLock;
 use tokio::time::{Instant, sleep};
 
 use super::Cached;
 use super::breaker::{Breaker, Down};
+use super::connection::Servers;
 use crate::clock;
 
 /// How long one node may keep the others from loading a key, and so the longest that they wait.
@@ -19,7 +20,11 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 /// With no Redis configured, a store that is always down.
 #[derive(Clone, Default)]
-pub struct Store(Option<Arc<Breaker>>);
+pub struct Store {
+    breaker: Option<Arc<Breaker>>,
+    /// Shared by the puts in progress, so that `finish` can wait for them.
+    puts: Arc<RwLock<()>>,
+}
 
 pub enum Turn {
     /// This node loads.
@@ -29,8 +34,8 @@ pub enum Turn {
 }
 
 impl Store {
-    pub async fn connect(client: Client, timeout: Duration) -> Self {
-        Self(Some(Breaker::start(client, timeout).await))
+    pub async fn connect(servers: Servers, timeout: Duration) -> Self {
+        Self { breaker: Some(Breaker::start(servers, timeout).await), ..Self::default() }
     }
 
     pub(super) fn is_up(&self) -> bool {
@@ -38,13 +43,12 @@ impl Store {
     }
 
     fn breaker(&self) -> Result<&Arc<Breaker>, Down> {
-        self.0.as_ref().filter(|breaker| !breaker.is_open()).ok_or(Down)
+        self.breaker.as_ref().filter(|breaker| !breaker.is_open()).ok_or(Down)
     }
 
-    /// The entries under these names, in one round trip.
+    /// The entries under these names, in one round trip to each shard.
     pub(super) async fn get(&self, names: &[String]) -> Result<Vec<Option<Cached>>, Down> {
-        let (records,): (Vec<Option<Vec<u8>>>,) =
-            self.breaker()?.run(redis::pipe().cmd("MGET").arg(names)).await?;
+        let records = self.breaker()?.call(|redis| redis.get(names)).await?;
         Ok(records.into_iter().map(|record| Cached::from_record(&record?)).collect())
     }
 
@@ -68,7 +72,7 @@ impl Store {
         let (give_up_at, mut pause) = (Instant::now() + LEASE, FIRST_PAUSE);
         loop {
             let (leased, (record,)): (bool, (Option<Vec<u8>>,)) =
-                self.breaker()?.run(&attempt).await?;
+                self.breaker()?.call(|redis| redis.run(&attempt)).await?;
             match record.and_then(|record| Cached::from_record(&record)).filter(&will_do) {
                 Some(entry) => {
                     if leased {
@@ -95,7 +99,16 @@ impl Store {
             );
         }
         commands.del(lease(name));
-        tokio::spawn(async move { breaker.run::<()>(&commands).await });
+        let in_progress = Arc::clone(&self.puts).try_read_owned();
+        tokio::spawn(async move {
+            let _in_progress = in_progress;
+            breaker.call(|redis| redis.run::<()>(&commands)).await
+        });
+    }
+
+    /// Waits for the puts made so far.
+    pub(super) async fn finish(&self) {
+        drop(self.puts.write().await);
     }
 }
 

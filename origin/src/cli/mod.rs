@@ -1,9 +1,11 @@
 //! The command line. Every setting is a flag and an environment variable.
 
+mod cache_flags;
 mod migrate;
 mod purge;
 mod seed;
 mod serve;
+mod warm;
 mod watch;
 
 use anyhow::Context;
@@ -22,6 +24,8 @@ pub enum Command {
     Seed(seed::Seed),
     /// Purge tags, URLs or everything from every cache
     Purge(purge::Purge),
+    /// Fill Redis with the entries that are read most
+    Warm(Box<warm::Warm>),
     /// Make a table's changes purge tags
     Watch(watch::Watch),
     /// Remove a table's purge trigger
@@ -37,6 +41,7 @@ impl Command {
             Self::Migrate(command) => command.run().await,
             Self::Seed(command) => command.run().await,
             Self::Purge(command) => command.run().await,
+            Self::Warm(command) => command.run().await,
             Self::Watch(command) => command.run().await,
             Self::Unwatch(command) => command.run().await,
             Self::Uninstall(command) => command.run().await,

@@ -12,14 +12,14 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::Postgres;
-use crate::cache::{self, Cache, Lifetimes, Loads, Store};
-use crate::catalog;
+use super::cache_flags::CacheFlags;
+use super::warm::WarmingFlags;
 use crate::http::{self, App, Secrets, server};
 use crate::purge_log::{self, Log};
+use crate::warming::Popularity;
+use crate::{catalog, metrics};
 
-const MEBIBYTE: u64 = 1 << 20;
 const WRITE_CONNECTIONS: u32 = 16;
-const FIRST_ROUND_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -57,56 +57,25 @@ pub struct Serve {
     #[arg(long, env = "FRESHET_CORS_ORIGINS", value_delimiter = ',', value_name = "ORIGIN,...")]
     cors_origins: Vec<HeaderValue>,
     #[command(flatten)]
-    lifetimes: LifetimeFlags,
+    cache: CacheFlags,
     #[command(flatten)]
-    tiers: TierFlags,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Lifetimes")]
-struct LifetimeFlags {
-    /// How long a product is cached if nothing purges it
-    #[arg(long, env = "FRESHET_TTL", default_value = "1day", value_parser = parse_duration, value_name = "DURATION")]
-    ttl: Duration,
-    /// The same for lists, searches, reviews and categories
-    #[arg(long, env = "FRESHET_LIST_TTL", default_value = "1day", value_parser = parse_duration, value_name = "DURATION")]
-    list_ttl: Duration,
-    /// The same for a 404
-    #[arg(long, env = "FRESHET_NOT_FOUND_TTL", default_value = "60s", value_parser = parse_duration, value_name = "DURATION")]
-    not_found_ttl: Duration,
-    /// How long an expired or soft-purged entry is served while it refreshes
-    #[arg(long, env = "FRESHET_STALE_WHILE_REVALIDATE", default_value = "1h", value_parser = parse_duration, value_name = "DURATION")]
-    stale_while_revalidate: Duration,
-    /// How long entries are served, marked unverified, during an outage
-    #[arg(long, env = "FRESHET_STALE_IF_ERROR", default_value = "1h", value_parser = parse_duration, value_name = "DURATION")]
-    stale_if_error: Duration,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Tiers")]
-struct TierFlags {
-    /// Process memory for entries, in MiB
-    #[arg(long, env = "FRESHET_MEMORY_MB", default_value_t = 256, value_name = "N")]
-    memory_mb: u32,
-    /// The largest answer that is cached, in KiB
-    #[arg(long, env = "FRESHET_MAX_VALUE_KB", default_value_t = 2048, value_name = "N")]
-    max_value_kb: u32,
-    /// Redis, as redis://host or rediss://host; without it, each node caches alone
-    #[arg(long, env = "REDIS_URL", hide_env_values = true, value_name = "URL")]
-    redis_url: Option<String>,
-    /// How long a reader waits for Redis
-    #[arg(long, env = "FRESHET_REDIS_TIMEOUT", default_value = "100ms", value_parser = parse_duration, value_name = "DURATION")]
-    redis_timeout: Duration,
-    /// The most Postgres queries that misses run at once
-    #[arg(long, env = "FRESHET_MAX_LOADS", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..), value_name = "N")]
-    max_loads: u16,
-    /// The most misses that wait for one of those; the rest get a 503
-    #[arg(long, env = "FRESHET_MAX_QUEUED_LOADS", default_value_t = 2048, value_name = "N")]
-    max_queued_loads: u16,
+    warming: WarmingFlags,
+    /// Count one read in this many to learn what to warm; 0 counts none
+    #[arg(
+        long,
+        env = "FRESHET_POPULARITY_SAMPLE",
+        default_value_t = 16,
+        value_name = "N",
+        help_heading = "Warming"
+    )]
+    popularity_sample: u32,
+    /// How often those counts are written to Postgres
+    #[arg(long, env = "FRESHET_POPULARITY_INTERVAL", default_value = "30s", value_parser = parse_interval, value_name = "DURATION", help_heading = "Warming")]
+    popularity_interval: Duration,
 }
 
 impl Serve {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(mut self) -> anyhow::Result<()> {
         let secrets = Secrets::new(self.token, self.edge_token)?;
         let tls = self
             .tls_cert
@@ -123,48 +92,41 @@ impl Serve {
         let has_catalog = catalog::is_installed(&mut connection).await?;
         drop(connection);
 
-        let log = Log::follow(database.clone());
-        log.sync(FIRST_ROUND_PATIENCE).await.context("cannot read the purge log")?;
+        let metrics = metrics::install()?;
+        let log = Log::catch_up_and_follow(database.clone()).await?;
         tokio::spawn(purge_log::keep_tidy(database.pool(1)));
 
-        let Self { tiers, lifetimes, .. } = self;
-        let store = match tiers.redis_url.filter(|url| has_catalog && !url.is_empty()) {
-            Some(url) => {
-                Store::connect(redis::Client::open(url).context("REDIS_URL")?, tiers.redis_timeout)
-                    .await
-            }
-            None => Store::default(),
-        };
-        let settings = cache::Settings {
-            memory_bytes: u64::from(tiers.memory_mb) * MEBIBYTE,
-            max_value_bytes: tiers.max_value_kb as usize * 1024,
-            lifetimes: Lifetimes {
-                item_ttl: lifetimes.ttl,
-                list_ttl: lifetimes.list_ttl,
-                not_found_ttl: lifetimes.not_found_ttl,
-                stale_while_revalidate: lifetimes.stale_while_revalidate,
-                stale_if_error: lifetimes.stale_if_error,
-            },
-        };
-        let cache = Cache::new(
-            Arc::clone(&log),
-            store,
-            Loads::new(&database, tiers.max_loads, tiers.max_queued_loads),
-            settings,
-        );
-        let app = Box::leak(Box::new(App {
+        if !has_catalog {
+            self.cache.forget_servers();
+        }
+        let cache = self.cache.build(&database, &log).await?;
+        if has_catalog {
+            self.warming.warm_in_background(database.clone(), Arc::clone(&cache));
+        }
+        let app: &App = Box::leak(Box::new(App {
             log,
             cache,
             writers: database.pool(WRITE_CONNECTIONS),
             secrets,
+            popularity: Popularity::start(
+                database,
+                self.popularity_sample,
+                self.popularity_interval,
+            ),
+            metrics,
         }));
 
         let stop = stop_signal()?;
         let what = if has_catalog { "the catalogue and the purge log" } else { "the purge log" };
         tracing::info!("serving {what} on {}", listener.local_addr()?);
         server::serve(listener, tls, http::router(app, has_catalog, self.cors_origins), stop).await;
+        app.popularity.save().await;
         Ok(())
     }
+}
+
+fn parse_interval(text: &str) -> anyhow::Result<Duration> {
+    Some(parse_duration(text)?).filter(|every| !every.is_zero()).context("it must be above zero")
 }
 
 fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {

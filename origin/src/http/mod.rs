@@ -11,6 +11,7 @@ mod operations;
 mod reads;
 mod resources;
 pub mod server;
+mod targets;
 mod writes;
 
 use std::sync::Arc;
@@ -21,13 +22,16 @@ use axum::routing::{get, post};
 use freshet_shared::header::{
     CACHE_STATUS, CHECK_PATH, HEALTH_PATH, LOG_PATH, POSITION, PURGE_PATH,
 };
+use metrics_exporter_prometheus::PrometheusHandle;
 use sqlx::PgPool;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
 pub use auth::Secrets;
+pub use reads::fill;
 
 use crate::cache::Cache;
 use crate::purge_log::Log;
+use crate::warming::Popularity;
 use error::ApiError;
 
 pub struct App {
@@ -36,6 +40,8 @@ pub struct App {
     /// Apart from the cache's pool, so that a flood of misses cannot starve writes.
     pub writers: PgPool,
     pub secrets: Secrets,
+    pub popularity: Arc<Popularity>,
+    pub metrics: PrometheusHandle,
 }
 
 /// The app lives as long as the process, so requests share it without counting references.
@@ -45,6 +51,7 @@ pub fn router(app: &'static App, has_catalog: bool, cors_origins: Vec<HeaderValu
     let mut router = Router::new()
         .route(HEALTH_PATH, get(operations::health))
         .route("/_freshet/ready", get(operations::ready))
+        .route("/_freshet/metrics", get(operations::metrics))
         .route(LOG_PATH, get(operations::poll))
         .route(CHECK_PATH, post(operations::check))
         .route(PURGE_PATH, post(operations::purge));

@@ -37,6 +37,15 @@ pub async fn ready(app: State) -> Result<Response, ApiError> {
         .ok_or_else(out_of_touch)
 }
 
+pub async fn metrics(app: State, headers: HeaderMap) -> Result<Response, ApiError> {
+    app.secrets.require_staff(&headers)?;
+    let headers = [
+        (header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8"),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
+    Ok((headers, app.metrics.render()).into_response())
+}
+
 pub async fn poll(
     app: State,
     headers: HeaderMap,

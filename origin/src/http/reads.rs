@@ -6,14 +6,14 @@ use axum::extract::Request;
 use axum::http::HeaderMap;
 use axum::response::Response;
 use freshet_shared::header::MIN_POSITION;
-use freshet_shared::read::Read;
+use freshet_shared::read::{Read, Refusal, Served};
 
 use super::error::ApiError;
 use super::input::{self, ProductId};
 use super::openapi::{IdPath, ListParameters, PagingParameters, ReadErrors, ReadHeaders};
 use super::resources::{ProductsById, Resource};
 use super::{App, State, answer};
-use crate::cache::{Batched, in_time};
+use crate::cache::{Batched, Cache, Cached, Unavailable, in_time};
 use crate::catalog::categories::Categories;
 use crate::catalog::list_query::{ListQuery, Paging};
 use crate::catalog::products::Product;
@@ -69,14 +69,34 @@ async fn serve(app: &App, resource: Resource, headers: HeaderMap) -> Result<Resp
     let read = Read { started: clock::now(), presented };
 
     // The rarer ways are boxed, which keeps the future small that every hit must move.
-    let served = match (app.secrets.audience(&headers)?, resource) {
-        (Audience::Staff, resource) => return Box::pin(serve_staff(app, resource, headers)).await,
-        (_, Resource::List(query)) if query.is_batch() => {
-            Box::pin(app.cache.read(Batched(ProductsById(query)), read)).await?
-        }
-        (_, resource) => app.cache.read(resource, read).await?,
-    };
+    if app.secrets.audience(&headers)? == Audience::Staff {
+        return Box::pin(serve_staff(app, resource, headers)).await;
+    }
+    let sampled = app.popularity.samples().then(|| resource.target());
+    let served = through(&app.cache, resource, read).await?;
+    if let Some(target) = sampled.filter(|_| served.entry.head.status == 200) {
+        app.popularity.count(target);
+    }
     Ok(answer::cached(served, read, &headers))
+}
+
+async fn through(
+    cache: &Arc<Cache>,
+    resource: Resource,
+    read: Read,
+) -> Result<Served<Cached>, Refusal<Unavailable>> {
+    match resource {
+        Resource::List(query) if query.is_batch() => {
+            Box::pin(cache.read(Batched(ProductsById(query)), read)).await
+        }
+        resource => cache.read(resource, read).await,
+    }
+}
+
+/// Reads a target for the cache's sake alone, and says whether that worked. `None` if nothing is
+/// served there.
+pub async fn fill(cache: &Arc<Cache>, target: String) -> Option<bool> {
+    Some(through(cache, Resource::at(&target)?, cache.fresh_read()).await.is_ok())
 }
 
 async fn serve_staff(

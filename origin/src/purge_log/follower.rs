@@ -29,6 +29,7 @@ const RETRY_AFTER: Duration = Duration::from_millis(100);
 /// a long read of the log gets through in the end.
 const ROUND_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_ROUND_TIMEOUT: Duration = Duration::from_secs(16);
+const FIRST_ROUND_PATIENCE: Duration = Duration::from_secs(60);
 const MAX_HOLD: Duration = Duration::from_secs(25);
 
 #[derive(Clone, Copy, Default)]
@@ -46,7 +47,7 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn follow(database: Database) -> Arc<Self> {
+    pub async fn catch_up_and_follow(database: Database) -> anyhow::Result<Arc<Self>> {
         let log = Arc::new(Self {
             backlog: RwLock::new(Backlog::new(View::new(VIEW_TAGS))),
             rounds_begun: AtomicU64::new(0),
@@ -55,7 +56,8 @@ impl Log {
             hurry: Notify::new(),
         });
         tokio::spawn(Arc::clone(&log).run(database));
-        log
+        log.sync(FIRST_ROUND_PATIENCE).await.context("cannot read the purge log")?;
+        Ok(log)
     }
 
     pub fn view<R>(&self, look: impl FnOnce(&View) -> R) -> R {

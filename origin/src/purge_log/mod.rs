@@ -2,6 +2,7 @@
 
 mod follower;
 mod sequencer;
+mod standby;
 mod upkeep;
 pub mod watch;
 
@@ -14,12 +15,16 @@ use sqlx::{PgConnection, PgExecutor};
 
 pub use follower::Log;
 pub use sequencer::sequence;
+pub use standby::replayed;
 pub use upkeep::keep_tidy;
 
 use crate::database;
 
-const MIGRATIONS: &[(&str, &str)] =
-    &[("log", include_str!("sql/1_log.sql")), ("watch", include_str!("sql/2_watch.sql"))];
+const MIGRATIONS: &[(&str, &str)] = &[
+    ("log", include_str!("sql/1_log.sql")),
+    ("watch", include_str!("sql/2_watch.sql")),
+    ("popularity", include_str!("sql/3_popularity.sql")),
+];
 
 pub async fn install(connection: &mut PgConnection) -> anyhow::Result<()> {
     // Not `freshet`: a role of that name would find it first on its search path, and create tables there.

@@ -18,7 +18,7 @@ pub struct Head {
     max_lag_ms: i32,
 }
 
-fn position(epoch: i64, seq: i64) -> Position {
+pub(super) fn position(epoch: i64, seq: i64) -> Position {
     Position { epoch: Epoch(epoch.cast_unsigned()), seq: seq.cast_unsigned() }
 }
 

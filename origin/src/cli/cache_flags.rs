@@ -1,0 +1,142 @@
+//! The cache's settings, which `serve` and `warm` share, and the cache that they describe.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use humantime::parse_duration;
+
+use crate::cache::{self, Cache, Lifetimes, Loads, Replicas, Servers, Store};
+use crate::database::Database;
+use crate::purge_log::Log;
+
+const MEBIBYTE: u64 = 1 << 20;
+
+#[derive(clap::Args)]
+pub struct CacheFlags {
+    #[command(flatten)]
+    lifetimes: LifetimeFlags,
+    #[command(flatten)]
+    tiers: TierFlags,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Lifetimes")]
+struct LifetimeFlags {
+    /// How long a product is cached if nothing purges it
+    #[arg(long, env = "FRESHET_TTL", default_value = "1day", value_parser = parse_duration, value_name = "DURATION")]
+    ttl: Duration,
+    /// The same for lists, searches, reviews and categories
+    #[arg(long, env = "FRESHET_LIST_TTL", default_value = "1day", value_parser = parse_duration, value_name = "DURATION")]
+    list_ttl: Duration,
+    /// The same for a 404
+    #[arg(long, env = "FRESHET_NOT_FOUND_TTL", default_value = "60s", value_parser = parse_duration, value_name = "DURATION")]
+    not_found_ttl: Duration,
+    /// How long an expired or soft-purged entry is served while it refreshes
+    #[arg(long, env = "FRESHET_STALE_WHILE_REVALIDATE", default_value = "1h", value_parser = parse_duration, value_name = "DURATION")]
+    stale_while_revalidate: Duration,
+    /// How long entries are served, marked unverified, during an outage
+    #[arg(long, env = "FRESHET_STALE_IF_ERROR", default_value = "1h", value_parser = parse_duration, value_name = "DURATION")]
+    stale_if_error: Duration,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Tiers")]
+struct TierFlags {
+    /// Process memory for entries, in MiB
+    #[arg(long, env = "FRESHET_MEMORY_MB", default_value_t = 256, value_name = "N")]
+    memory_mb: u32,
+    /// The largest answer that is cached, in KiB
+    #[arg(long, env = "FRESHET_MAX_VALUE_KB", default_value_t = 2048, value_name = "N")]
+    max_value_kb: u32,
+    /// Redis or Valkey, as redis://host, rediss://host or valkey://host; without it, each node caches alone
+    #[arg(long, env = "REDIS_URL", hide_env_values = true, value_name = "URL")]
+    redis_url: Option<String>,
+    /// Some nodes of a Redis Cluster, to use instead of --redis-url
+    #[arg(
+        long,
+        env = "FRESHET_REDIS_CLUSTER",
+        hide_env_values = true,
+        value_delimiter = ',',
+        value_name = "URL,..."
+    )]
+    redis_cluster: Vec<String>,
+    /// How long a reader waits for Redis
+    #[arg(long, env = "FRESHET_REDIS_TIMEOUT", default_value = "100ms", value_parser = parse_duration, value_name = "DURATION")]
+    redis_timeout: Duration,
+    /// Streaming replicas of the primary, for misses to read from
+    #[arg(
+        long,
+        env = "FRESHET_REPLICA_URLS",
+        hide_env_values = true,
+        value_delimiter = ',',
+        value_name = "URL,..."
+    )]
+    replica_urls: Vec<String>,
+    /// How long a replica may take over a health check before it counts as down
+    #[arg(long, env = "FRESHET_REPLICA_TIMEOUT", default_value = "250ms", value_parser = parse_duration, value_name = "DURATION")]
+    replica_timeout: Duration,
+    /// The most Postgres queries that misses run at once, on all servers together
+    #[arg(long, env = "FRESHET_MAX_LOADS", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..), value_name = "N")]
+    max_loads: u16,
+    /// The most misses that wait for one of those; the rest get a 503
+    #[arg(long, env = "FRESHET_MAX_QUEUED_LOADS", default_value_t = 2048, value_name = "N")]
+    max_queued_loads: u16,
+}
+
+impl CacheFlags {
+    /// For a node that serves only the log, and so has no use for Redis or replicas.
+    pub fn forget_servers(&mut self) {
+        self.tiers.redis_url = None;
+        self.tiers.redis_cluster.clear();
+        self.tiers.replica_urls.clear();
+    }
+
+    pub async fn build(self, primary: &Database, log: &Arc<Log>) -> anyhow::Result<Arc<Cache>> {
+        let Self { tiers, lifetimes } = self;
+        let replicas =
+            Replicas::monitor(tiers.replicas()?, log, tiers.max_loads, tiers.replica_timeout);
+        let loads = Loads::new(primary, replicas, tiers.max_loads, tiers.max_queued_loads);
+        let store = match tiers.redis()? {
+            Some(servers) => Store::connect(servers, tiers.redis_timeout).await,
+            None => Store::default(),
+        };
+        let settings = cache::Settings {
+            memory_bytes: u64::from(tiers.memory_mb) * MEBIBYTE,
+            max_value_bytes: tiers.max_value_kb as usize * 1024,
+            lifetimes: Lifetimes {
+                item_ttl: lifetimes.ttl,
+                list_ttl: lifetimes.list_ttl,
+                not_found_ttl: lifetimes.not_found_ttl,
+                stale_while_revalidate: lifetimes.stale_while_revalidate,
+                stale_if_error: lifetimes.stale_if_error,
+            },
+        };
+        Ok(Cache::new(Arc::clone(log), store, loads, settings))
+    }
+}
+
+impl TierFlags {
+    fn redis(&self) -> anyhow::Result<Option<Servers>> {
+        let seeds: Vec<&str> = given(&self.redis_cluster).collect();
+        if !seeds.is_empty() {
+            return Servers::cluster(&seeds).map(Some).context("FRESHET_REDIS_CLUSTER");
+        }
+        given(self.redis_url.as_slice())
+            .next()
+            .map(Servers::single)
+            .transpose()
+            .context("REDIS_URL")
+    }
+
+    fn replicas(&self) -> anyhow::Result<Vec<Database>> {
+        let replicas: anyhow::Result<_> =
+            given(&self.replica_urls).map(Database::from_url).collect();
+        replicas.context("FRESHET_REPLICA_URLS")
+    }
+}
+
+/// A variable that is set to nothing counts as unset.
+fn given(urls: &[String]) -> impl Iterator<Item = &str> {
+    urls.iter().map(|url| url.trim()).filter(|url| !url.is_empty())
+}
