@@ -1,8 +1,12 @@
 mod cli;
 mod follow;
 mod lists;
+mod cluster;
 mod load;
 mod log;
 mod redis;
 mod watch;
 mod writes;
+mod replicas;
+mod valkey;
+mod warming;
