@@ -55,28 +55,66 @@ impl Fields {
     pub fn from_json(json: Value) -> Result<Self, Invalid> {
         let mut object = Object::new(json)?;
         let fields = Self {
-            sku: required("sku", object.line("sku", MAX_SKU_CHARS)?)?,
-            name: required("name", object.line("name", MAX_NAME_CHARS)?)?,
-            description: object.text("description", MAX_DESCRIPTION_CHARS)?.unwrap_or_default(),
-            category: object.text("category", MAX_CATEGORY_CHARS)?.map(slug).transpose()?,
-            status: match object.text("status", MAX_NAME_CHARS)?.as_deref() {
-                None | Some("active") => "active",
-                Some("draft") => "draft",
-                Some(_) => return Err(Invalid::new("status", "must be active or draft")),
-            },
-            price: required("price", object.integer("price", 0..=MAX_PRICE)?)?,
-            compare_at_price: object.integer("compare_at_price", 0..=MAX_PRICE)?,
-            currency: object
-                .text("currency", MAX_NAME_CHARS)?
-                .map_or(Ok(DEFAULT_CURRENCY), |code| currency(&code))?
-                .code(),
-            stock: object.integer("stock", 0..=i32::MAX)?.unwrap_or(0),
-            attributes: object
-                .take("attributes")
-                .map_or_else(|| Ok(Map::new().into()), attributes)?,
+            sku: object.sku()?,
+            name: object.name()?,
+            description: object.description()?,
+            category: object.category()?,
+            status: object.status()?,
+            price: object.price()?,
+            compare_at_price: object.compare_at_price()?,
+            currency: object.currency()?.code(),
+            stock: object.stock()?,
+            attributes: object.attributes()?,
         };
         object.finish(&READ_ONLY)?;
         Ok(fields)
+    }
+}
+
+/// The rule and the default for each of a product's fields.
+impl Object {
+    pub fn sku(&mut self) -> Result<String, Invalid> {
+        required("sku", self.line("sku", MAX_SKU_CHARS)?)
+    }
+
+    pub fn name(&mut self) -> Result<String, Invalid> {
+        required("name", self.line("name", MAX_NAME_CHARS)?)
+    }
+
+    pub fn description(&mut self) -> Result<String, Invalid> {
+        Ok(self.text("description", MAX_DESCRIPTION_CHARS)?.unwrap_or_default())
+    }
+
+    pub fn category(&mut self) -> Result<Option<String>, Invalid> {
+        self.text("category", MAX_CATEGORY_CHARS)?.map(slug).transpose()
+    }
+
+    pub fn status(&mut self) -> Result<&'static str, Invalid> {
+        match self.text("status", MAX_NAME_CHARS)?.as_deref() {
+            None | Some("active") => Ok("active"),
+            Some("draft") => Ok("draft"),
+            Some(_) => Err(Invalid::new("status", "must be active or draft")),
+        }
+    }
+
+    pub fn price(&mut self) -> Result<i64, Invalid> {
+        required("price", self.integer("price", 0..=MAX_PRICE)?)
+    }
+
+    pub fn compare_at_price(&mut self) -> Result<Option<i64>, Invalid> {
+        self.integer("compare_at_price", 0..=MAX_PRICE)
+    }
+
+    pub fn currency(&mut self) -> Result<Currency, Invalid> {
+        self.text("currency", MAX_NAME_CHARS)?.map_or(Ok(DEFAULT_CURRENCY), |code| currency(&code))
+    }
+
+    pub fn stock(&mut self) -> Result<i32, Invalid> {
+        Ok(self.integer("stock", 0..=i32::MAX)?.unwrap_or(0))
+    }
+
+    pub fn attributes(&mut self) -> Result<Value, Invalid> {
+        self.take("attributes").map_or_else(|| Ok(Map::new().into()), attributes)
     }
 }
 
@@ -174,6 +212,13 @@ impl Object {
             Value::Object(members) => Ok(Self(members)),
             _ => Err(Invalid::new("body", "must be a JSON object")),
         }
+    }
+
+    /// An object with one member, to check a field by itself.
+    pub fn of(field: &str, value: Value) -> Self {
+        let mut members = Map::new();
+        members.insert(field.to_owned(), value);
+        Self(members)
     }
 
     fn take(&mut self, field: &str) -> Option<Value> {
