@@ -10,6 +10,7 @@ pub mod products;
 pub mod reviews;
 pub mod seed;
 pub mod tags;
+pub mod transfer;
 
 use serde::Serialize;
 use sqlx::PgConnection;

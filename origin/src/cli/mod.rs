@@ -1,5 +1,7 @@
 //! The command line. Every setting is a flag and an environment variable.
 
+mod export;
+mod import;
 mod migrate;
 mod purge;
 mod seed;
@@ -20,6 +22,10 @@ pub enum Command {
     Migrate(migrate::Migrate),
     /// Fill an empty catalogue with demo products and reviews
     Seed(seed::Seed),
+    /// Create and update products, by SKU, from CSV or JSON Lines
+    Import(import::Import),
+    /// Write every product as CSV or JSON Lines
+    Export(export::Export),
     /// Purge tags, URLs or everything from every cache
     Purge(purge::Purge),
     /// Make a table's changes purge tags
@@ -36,6 +42,8 @@ impl Command {
             Self::Serve(command) => command.run().await,
             Self::Migrate(command) => command.run().await,
             Self::Seed(command) => command.run().await,
+            Self::Import(command) => command.run().await,
+            Self::Export(command) => command.run().await,
             Self::Purge(command) => command.run().await,
             Self::Watch(command) => command.run().await,
             Self::Unwatch(command) => command.run().await,

@@ -1,3 +1,4 @@
 mod cli;
 mod load;
 mod redis;
+mod transfer;

@@ -1,0 +1,180 @@
+//! Rows from CSV: finds the header, then puts each cell under its field.
+
+use std::io::{BufReader, Chain, Cursor, Read};
+
+use anyhow::{Context, ensure};
+
+use super::columns::{Columns, Field, Ignored, key};
+use super::number::Notation;
+use super::records::{Record, Records};
+use super::row::{Cell, Cells, NOT_UTF8, Row, Rows};
+use super::{Options, excerpt};
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+/// The header is looked for in this much of the file.
+const HEAD_BYTES: u64 = 64 << 10;
+const HEAD_ROWS: usize = 20;
+/// What a shop's export gives only on the first row of a product's variants.
+const SHARED_BY_GROUP: [Field; 4] =
+    [Field::Name, Field::Description, Field::Category, Field::Status];
+
+pub struct CsvRows<R> {
+    records: Records<BufReader<Chain<Cursor<Vec<u8>>, R>>>,
+    header: Vec<String>,
+    places: Vec<(Field, usize)>,
+    notation: Notation,
+    group: Option<Group>,
+    notes: Vec<String>,
+}
+
+impl<R: Read> CsvRows<R> {
+    pub fn open(mut input: R, columns: &Columns, options: &Options) -> anyhow::Result<Self> {
+        let mut head = Vec::new();
+        input.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+        let (rows_above, delimiter) = find_header(&head, columns)?;
+        let mut records = Records::new(BufReader::new(Cursor::new(head).chain(input)), delimiter);
+        for _ in 0..rows_above {
+            records.next_record()?;
+        }
+        let record = records.next_record()?.context("the file has no header")?;
+        let (line, header) = (record.line, names(&record));
+
+        let (mut places, mut ignored) = (Vec::new(), Ignored::default());
+        for (place, name) in header.iter().enumerate() {
+            let mut fields = columns.fields_in(name).peekable();
+            if fields.peek().is_none() {
+                ignored.add(name);
+            }
+            for field in fields {
+                let is_repeat = places.iter().any(|&(known, _)| known == field);
+                ensure!(!is_repeat, "line {line}: two columns are named {}", excerpt(name));
+                places.push((field, place));
+            }
+        }
+        let place_of = |name: &str| {
+            let place = header.iter().position(|column| key(column) == key(name));
+            place.with_context(|| format!("line {line}: there is no column {}", excerpt(name)))
+        };
+        for mapping in &options.mappings {
+            place_of(&mapping.column).context("--map")?;
+        }
+        let group_place = options.group_by.as_deref().map(place_of).transpose();
+        let skipped = (rows_above > 0).then(|| format!("Ignored the lines above line {line}."));
+        Ok(Self {
+            records,
+            places,
+            notation: Notation {
+                decimal_mark: options.decimal_mark,
+                is_comma_separated: delimiter == b',',
+            },
+            group: group_place.context("--group-by")?.map(|place| Group { place, first: None }),
+            notes: skipped.into_iter().chain(ignored.note()).collect(),
+            header,
+        })
+    }
+
+    fn cells(&self, record: &Record) -> Result<Cells, String> {
+        if let Some(name) = record.misquoted.and_then(|place| self.header.get(place)) {
+            return Err(format!(
+                "has text after a closing quote in column {}; double the quotes inside a cell",
+                excerpt(name)
+            ));
+        }
+        let (found, expected) = (record.cells.len(), self.header.len());
+        if found != expected {
+            let hint =
+                if found > expected { "; quote a cell that holds the separator" } else { "" };
+            return Err(format!("has {found} cells where the header has {expected}{hint}"));
+        }
+        let texts: Result<Vec<_>, _> =
+            record.cells.iter().map(|cell| str::from_utf8(cell)).collect();
+        let texts = texts.map_err(|_| NOT_UTF8)?;
+        let mut cells = Cells::default();
+        for &(field, place) in &self.places {
+            let text = texts[place].trim();
+            // These have no empty value, and their defaults would publish a draft or sell a product out.
+            if !(text.is_empty() && matches!(field, Field::Status | Field::Currency | Field::Stock))
+            {
+                cells.set(field, Cell::Text(text.to_owned(), self.notation));
+            }
+        }
+        Ok(cells)
+    }
+}
+
+impl<R: Read> Rows for CsvRows<R> {
+    fn next_row(&mut self) -> anyhow::Result<Option<Row>> {
+        while let Some(record) = self.records.next_record()? {
+            let mut cells = self.cells(&record);
+            if let (Some(group), Ok(cells)) = (&mut self.group, &mut cells)
+                && !group.complete(&record, cells)
+            {
+                continue;
+            }
+            let size_bytes = cells.as_ref().map_or(0, Cells::text_bytes);
+            return Ok(Some(Row { line: record.line, size_bytes, cells }));
+        }
+        Ok(None)
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.notes.clone()
+    }
+}
+
+/// Neighbouring rows with the same value in one column: the variants of a product.
+struct Group {
+    place: usize,
+    first: Option<(Vec<u8>, Cells)>,
+}
+
+impl Group {
+    /// Fills in what a variant shares. False for a row that is no variant, such as an extra image.
+    fn complete(&mut self, record: &Record, cells: &mut Cells) -> bool {
+        let key = record.cells[self.place].trim_ascii();
+        match &self.first {
+            Some((first_key, first)) if first_key == key && !key.is_empty() => {
+                if !Field::ALL.into_iter().any(|field| cells.has_value(field)) {
+                    return false;
+                }
+                for field in SHARED_BY_GROUP {
+                    if let Some(shared) = first.get(field).filter(|_| !cells.has_value(field)) {
+                        cells.set(field, shared.clone());
+                    }
+                }
+            }
+            _ => self.first = Some((key.to_vec(), cells.clone())),
+        }
+        true
+    }
+}
+
+/// The header is the first row with a SKU column. Returns how many rows precede it, and its delimiter.
+fn find_header(head: &[u8], columns: &Columns) -> anyhow::Result<(usize, u8)> {
+    let rows = |delimiter| {
+        let mut records = Records::new(head, delimiter);
+        std::iter::from_fn(move || records.next_record().ok()?).take(HEAD_ROWS)
+    };
+    let is_header = |record: Record| {
+        names(&record).iter().any(|name| columns.fields_in(name).any(|field| field == Field::Sku))
+    };
+    let candidates = DELIMITERS
+        .into_iter()
+        .filter_map(|delimiter| Some((rows(delimiter).position(is_header)?, delimiter)));
+    candidates.min_by_key(|&(rows_above, _)| rows_above).with_context(|| {
+        let text = String::from_utf8_lossy(head);
+        let Some(first) = text.lines().find(|line| !line.trim().is_empty()) else {
+            return "the file is empty".to_owned();
+        };
+        format!(
+            "no header has a column {}: the file starts with {}; \
+             name the column with --map 'COLUMN=sku', or pass --format jsonl",
+            excerpt(columns.name_for(Field::Sku)),
+            excerpt(first)
+        )
+    })
+}
+
+fn names(header: &Record) -> Vec<String> {
+    header.cells.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect()
+}

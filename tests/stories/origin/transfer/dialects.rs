@@ -1,0 +1,64 @@
+//! Files as people, spreadsheets and other shops write them.
+
+use freshet_tests::*;
+
+use super::{import, stored};
+
+#[test]
+fn every_spelling_of_a_file_gives_the_same_products() {
+    let stack = Stack::with_products(0);
+    let plain = "sku,name,price\nA,\"Café, 5\"\" cup\",1234.5\n";
+    import(&stack, plain, &[]).counts("1 created");
+    assert_eq!(stored(&stack, "sku, name, price"), "A|Café, 5\" cup|123450");
+
+    let utf16 = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let others = [
+        "\u{feff}SKU;Name;PRICE\r\n;;\r\nA;Café, 5\" cup;1.234,50\r\n\r\n",
+        " sku , name , price \n A , \"Café, 5\"\" cup\" , \"$1,234.50\" ",
+        "Price list\r\rprice\tsku\tname\tnotes\r1 234,5\tA\tCafé, 5\" cup\tx\r",
+    ];
+    for file in others.map(Vec::from).into_iter().chain([utf16]) {
+        import(&stack, file, &[]).counts("0 created, 0 updated, 1 unchanged");
+    }
+}
+
+#[test]
+fn an_ambiguous_number_needs_its_decimal_mark() {
+    let stack = Stack::with_products(0);
+    let file = "sku;name;price\nA;Mug;1.250\n";
+    import(&stack, file, &[])
+        .is_refused("line 2, column price: \"1.250\" is ambiguous")
+        .warns("--decimal-mark");
+    import(&stack, file, &["--decimal-mark", "point"]).counts("1 created");
+    assert_eq!(stored(&stack, "price, currency"), "125|USD");
+    import(&stack, file, &["--decimal-mark", "comma", "--currency", "eur"]);
+    assert_eq!(stored(&stack, "price, currency"), "125000|EUR");
+}
+
+#[test]
+fn a_shopify_export_gives_a_product_for_each_variant() {
+    let stack = Stack::with_products(0);
+    let file = "Handle,Title,Body (HTML),Variant SKU,Variant Price,Image Src,Status\n\
+                tee,Tee,\"<p>Soft,\n\"\"thick\"\"</p>\",TEE-S,19.99,a.jpg,draft\n\
+                tee,,,TEE-M,21.00,,\n\
+                tee,,,,,b.jpg,\n\
+                cap,Cap,,CAP,9.00,,Active\n";
+    let maps = [
+        "--map=Variant SKU=sku",
+        "--map=Title=name",
+        "--map=Body (HTML)=description",
+        "--map=Variant Price=price",
+    ];
+    import(&stack, file, &maps)
+        .is_refused("line 4, column Title: is required")
+        .warns("line 5, column Variant SKU: is required");
+    import(&stack, file, &[&maps[..], &["--group-by", "Handle"]].concat())
+        .counts("3 created")
+        .warns("Ignored columns: \"Handle\", \"Image Src\".");
+    assert_eq!(
+        stored(&stack, "sku, name, to_json(description), price, status"),
+        r#"TEE-S|Tee|"<p>Soft,\n\"thick\"</p>"|1999|draft
+TEE-M|Tee|"<p>Soft,\n\"thick\"</p>"|2100|draft
+CAP|Cap|""|900|active"#
+    );
+}
