@@ -17,6 +17,8 @@ const MAX_ATTRIBUTES_BYTES: usize = 65_536;
 const MAX_ATTRIBUTES_DEPTH: usize = 32;
 /// Postgres writes every digit of 1e1000000.
 const MAX_EXPONENT: u32 = 308;
+/// Postgres holds 16,383 decimal places, and an exponent adds to those written.
+const MAX_NUMBER_CHARS: usize = 16_000;
 
 pub const DEFAULT_CURRENCY: Currency = Currency::USD;
 /// Ignored when sent, so that a product can be read, edited and sent back whole.
@@ -161,6 +163,9 @@ fn unstorable(value: &Value, depth: usize) -> Option<String> {
             .iter()
             .find_map(|(key, item)| has_nul(key).or_else(|| unstorable(item, depth + 1))),
         Value::String(text) => has_nul(text),
+        Value::Number(number) if number.as_str().len() > MAX_NUMBER_CHARS => {
+            Some(format!("cannot hold a number of more than {MAX_NUMBER_CHARS} digits"))
+        }
         Value::Number(number) => {
             let (_, exponent) = number.as_str().split_once(['e', 'E'])?;
             let is_moderate = exponent
