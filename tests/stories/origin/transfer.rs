@@ -41,7 +41,7 @@ impl Import {
     }
 
     #[track_caller]
-    fn is_refused(self, cause: &str) -> Self {
+    fn fails_with(self, cause: &str) -> Self {
         assert!(!self.succeeded, "{}", self.stdout);
         self.warns("nothing was imported").warns(cause)
     }

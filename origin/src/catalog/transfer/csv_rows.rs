@@ -5,6 +5,7 @@ use std::io::{BufReader, Chain, Cursor, Read};
 use anyhow::{Context, ensure};
 
 use super::columns::{Columns, Field, Ignored, key};
+use super::group::Group;
 use super::number::Notation;
 use super::records::{Record, Records};
 use super::row::{Cell, Cells, NOT_UTF8, Row, Rows};
@@ -14,9 +15,6 @@ const DELIMITERS: [u8; 4] = *b",;\t|";
 /// The header is looked for in this much of the file.
 const HEAD_BYTES: u64 = 64 << 10;
 const HEAD_ROWS: usize = 20;
-/// What a shop's export gives only on the first row of a product's variants.
-const SHARED_BY_GROUP: [Field; 4] =
-    [Field::Name, Field::Description, Field::Category, Field::Status];
 
 pub struct CsvRows<R> {
     records: Records<BufReader<Chain<Cursor<Vec<u8>>, R>>>,
@@ -67,7 +65,7 @@ impl<R: Read> CsvRows<R> {
                 decimal_mark: options.decimal_mark,
                 is_comma_separated: delimiter == b',',
             },
-            group: group_place.context("--group-by")?.map(|place| Group { place, first: None }),
+            group: group_place.context("--group-by")?.map(Group::by_column),
             notes: skipped.into_iter().chain(ignored.note()).collect(),
             header,
         })
@@ -119,33 +117,6 @@ impl<R: Read> Rows for CsvRows<R> {
 
     fn notes(&self) -> Vec<String> {
         self.notes.clone()
-    }
-}
-
-/// Neighbouring rows with the same value in one column: the variants of a product.
-struct Group {
-    place: usize,
-    first: Option<(Vec<u8>, Cells)>,
-}
-
-impl Group {
-    /// Fills in what a variant shares. False for a row that is no variant, such as an extra image.
-    fn complete(&mut self, record: &Record, cells: &mut Cells) -> bool {
-        let key = record.cells[self.place].trim_ascii();
-        match &self.first {
-            Some((first_key, first)) if first_key == key && !key.is_empty() => {
-                if !Field::ALL.into_iter().any(|field| cells.has_value(field)) {
-                    return false;
-                }
-                for field in SHARED_BY_GROUP {
-                    if let Some(shared) = first.get(field).filter(|_| !cells.has_value(field)) {
-                        cells.set(field, shared.clone());
-                    }
-                }
-            }
-            _ => self.first = Some((key.to_vec(), cells.clone())),
-        }
-        true
     }
 }
 

@@ -67,6 +67,8 @@ impl<R: Read> Rows for JsonRows<'_, R> {
     }
 
     fn notes(&self) -> Vec<String> {
-        self.ignored.note().into_iter().collect()
+        // Not an error, as it is how an empty catalogue exports.
+        let empty = (self.line == 0).then(|| "The file is empty.".to_owned());
+        empty.into_iter().chain(self.ignored.note()).collect()
     }
 }

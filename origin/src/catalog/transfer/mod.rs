@@ -8,6 +8,7 @@ mod columns;
 mod copy;
 mod csv_rows;
 mod export;
+mod group;
 mod import;
 mod json_rows;
 mod number;

@@ -33,7 +33,11 @@ impl Notation {
         let places = decimal_places(currency);
         self.scaled(amount, places).map_err(|fault| match fault {
             Fault::TooPrecise => format!("has more than the {places} decimal places of {currency}"),
-            Fault::Malformed => format!("is not an amount of {currency} such as 1234.50"),
+            Fault::Malformed => {
+                let mark = if self.decimal_mark == Some(DecimalMark::Comma) { "," } else { "." };
+                let example = major_units(123_450, currency).replace('.', mark);
+                format!("is not an amount of {currency} such as {example}")
+            }
             fault => fault.to_string(),
         })
     }
@@ -49,6 +53,9 @@ impl Notation {
             return Err(if is_number { Fault::Negative } else { Fault::Malformed });
         }
         let text = text.strip_prefix('+').unwrap_or(text);
+        if text.contains(['e', 'E']) && text.replace(',', ".").parse::<f64>().is_ok() {
+            return Err(Fault::Exponent);
+        }
         let mark = self.decimal_mark_in(text, places)?;
         let (whole, fraction) = mark.and_then(|mark| text.split_once(mark)).unwrap_or((text, ""));
         let whole = ungrouped(whole).ok_or(Fault::Malformed)?;
@@ -84,6 +91,8 @@ impl Notation {
 enum Fault {
     #[error("is not a number")]
     Malformed,
+    #[error("has an exponent, so a spreadsheet may have rounded it; write all of its digits")]
+    Exponent,
     #[error("cannot be negative")]
     Negative,
     #[error("must be a whole number")]
@@ -170,7 +179,7 @@ mod tests {
             ("-1", Fault::Negative),
             ("1,2,3", Fault::Malformed),
             ("12 50", Fault::Malformed),
-            ("1e3", Fault::Malformed),
+            ("1.2E+03", Fault::Exponent),
             (".", Fault::Malformed),
             ("99999999999999999999", Fault::TooLarge),
         ] {

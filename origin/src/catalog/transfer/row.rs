@@ -84,6 +84,8 @@ impl Cell {
     pub fn excerpt(&self) -> String {
         match self {
             Self::Text(text, _) | Self::Json(Value::String(text)) => excerpt(text),
+            // Unquoted, to tell 1500 from "1500".
+            Self::Json(Value::Number(number)) => excerpt(number.as_str()).replace('"', ""),
             Self::Json(value) => excerpt(&value.to_string()),
         }
     }

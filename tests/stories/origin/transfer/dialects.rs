@@ -27,7 +27,7 @@ fn an_ambiguous_number_needs_its_decimal_mark() {
     let stack = Stack::with_products(0);
     let file = "sku;name;price\nA;Mug;1.250\n";
     import(&stack, file, &[])
-        .is_refused("line 2, column price: \"1.250\" is ambiguous")
+        .fails_with("line 2, column price: \"1.250\" is ambiguous")
         .warns("--decimal-mark");
     import(&stack, file, &["--decimal-mark", "point"]).counts("1 created");
     assert_eq!(stored(&stack, "price, currency"), "125|USD");
@@ -50,7 +50,7 @@ fn a_shopify_export_gives_a_product_for_each_variant() {
         "--map=Variant Price=price",
     ];
     import(&stack, file, &maps)
-        .is_refused("line 4, column Title: is required")
+        .fails_with("line 4, column Title: is required")
         .warns("line 5, column Variant SKU: is required");
     import(&stack, file, &[&maps[..], &["--group-by", "Handle"]].concat())
         .counts("3 created")

@@ -25,7 +25,7 @@ line 8: the row is not valid UTF-8; save the file as UTF-8
 line 9: the row has 6 cells where the header has 5; quote a cell that holds the separator
 line 10, column name: "Nul\0" cannot hold a NUL character
 "#;
-    import(&stack, file, &[]).is_refused(faults).warns("6 invalid rows");
+    import(&stack, file, &[]).fails_with(faults).warns("6 invalid rows");
     assert_eq!(stored(&stack, "sku"), "");
 
     let loaded = import(&stack, file, &["--skip-invalid"]);
@@ -38,18 +38,18 @@ fn a_file_whose_rows_cannot_be_told_apart_is_never_loaded() {
     let stack = Stack::with_products(0);
     let refuses = |rest: &str, cause| {
         import(&stack, format!("sku,price,name\nA,1,Mug\n{rest}"), &["--skip-invalid"])
-            .is_refused(cause)
+            .fails_with(cause)
     };
     refuses("B,1,\"Cup\nC,1,Jug\n", "line 3: a quote is never closed");
     refuses("B,1,\"Cup\nC,1,\"Jug\"\n", "line 3: a quote is never closed, or one on line 4");
     refuses(&format!("B,1,\"{}", "x".repeat(3 << 20)), "line 3: the row has more than 2097152");
     refuses(&",".repeat(5000), "line 3: the row has more than 2000 cells");
-    import(&stack, "", &[]).is_refused("the file is empty");
-    import(&stack, "code,name\n", &[]).is_refused("--map 'COLUMN=sku'");
-    import(&stack, "sku,Price,price\n", &[]).is_refused("two columns are named \"price\"");
-    import(&stack, "sku\n", &["--map", "Cost=price"]).is_refused("there is no column \"Cost\"");
+    import(&stack, "", &[]).fails_with("the file is empty");
+    import(&stack, "code,name\n", &[]).fails_with("--map 'COLUMN=sku'");
+    import(&stack, "sku,Price,price\n", &[]).fails_with("two columns are named \"price\"");
+    import(&stack, "sku\n", &["--map", "Cost=price"]).fails_with("there is no column \"Cost\"");
     import(&stack, "\n{\"sku\":\n", &["--format", "jsonl"])
-        .is_refused("line 2: the row is not JSON");
+        .fails_with("line 2: the row is not JSON");
     assert_eq!(stored(&stack, "sku"), "");
 }
 
@@ -58,5 +58,5 @@ fn a_repeat_is_found_across_batches() {
     let stack = Stack::with_products(0);
     let rows: String = (0..6000).map(|number| format!("S{number},Mug,1\n")).collect();
     import(&stack, format!("sku,name,price\n{rows}S0,Mug,1\n"), &[])
-        .is_refused("line 6002, column sku: \"S0\" is already on line 2");
+        .fails_with("line 6002, column sku: \"S0\" is already on line 2");
 }

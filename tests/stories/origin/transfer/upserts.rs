@@ -29,8 +29,8 @@ fn a_partial_file_changes_only_its_columns_in_each_products_currency() {
         stored(&stack, "sku, name, price, currency, stock, status, category, version"),
         "MUG|Mug|1300|USD|3|active||3\nFAN|Fan|1300|JPY|9|draft||3\nRUG|Rug|1234|KWD|5|active|floors|1"
     );
-    import(&stack, "sku,price\nFAN,13.50\n", &[]).is_refused("the 0 decimal places of JPY");
-    import(&stack, "sku,price\nNEW,1\n", &[]).is_refused("line 2, column name: is required");
+    import(&stack, "sku,price\nFAN,13.50\n", &[]).fails_with("the 0 decimal places of JPY");
+    import(&stack, "sku,price\nNEW,1\n", &[]).fails_with("line 2, column name: is required");
 
     let lines = "{\"sku\":\"MUG\",\"price\":5}\n{\"sku\":\"RUG\",\"category\":null,\"colour\":1}";
     import(&stack, lines, &["--format", "jsonl"])
