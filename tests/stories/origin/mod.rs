@@ -1,12 +1,13 @@
 mod cli;
+mod cluster;
 mod follow;
 mod lists;
-mod cluster;
 mod load;
 mod log;
 mod redis;
-mod watch;
-mod writes;
 mod replicas;
+mod transfer;
 mod valkey;
 mod warming;
+mod watch;
+mod writes;

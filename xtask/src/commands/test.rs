@@ -24,8 +24,15 @@ impl Test {
         command("cargo").args(["build", "--workspace", "--all-targets", "--locked"]).run()?;
         command("cargo")
             .args(["test", "--workspace", "--locked", "--no-fail-fast"])
-            .args(self.filter)
-            .run()
+            .args(&self.filter)
+            .run()?;
+        if self.filter.is_none() {
+            step("Running the edge's stories again, imitating Cloudflare's network");
+            let mut again = command("cargo");
+            again.args(["test", "--workspace", "--locked", "--test", "stories", "edge::"]);
+            again.env("FRESHET_TEST_PRODUCTION", "1").run()?;
+        }
+        Ok(())
     }
 }
 
