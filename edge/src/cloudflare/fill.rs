@@ -1,28 +1,22 @@
 //! Fetching an entry from the origin.
 
-use std::time::Duration;
-
 use freshet_shared::freshness::Lifetime;
 use freshet_shared::header::{CACHE_STATUS, MIN_POSITION};
 use freshet_shared::read::{Load, Tier};
 use freshet_shared::tag::TagSet;
 use freshet_shared::time::Moment;
-use js_sys::Array;
-use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen::JsValue;
 use worker::console_warn;
 
+use super::body::Body;
 use super::entry::Entry;
 use super::isolate::Note;
-use super::js::{self, AbortController, Blob, Fetch, Headers, Response, Stream};
+use super::js::{self, AbortController, Blob, Fetch, Headers};
 use super::lookup::Lookup;
 use super::{cache_api, pass, reply};
-use crate::policy::fields::Fields;
 use crate::policy::forwarding::{CONDITIONS, Outgoing, REROUTING};
 use crate::policy::storage::{Exchange, NotStored, Terms, is_outage};
 use crate::policy::tags;
-
-/// A body of unknown length that takes longer is taken for a stream.
-const STREAM_AFTER: Duration = Duration::from_secs(2);
 
 /// Why a fill has no entry for those who joined it.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
@@ -140,13 +134,6 @@ fn validators(entry: &Entry) -> Vec<(&'static str, &str)> {
         .collect()
 }
 
-enum Body {
-    Unread(Response),
-    /// Too long or too slow to wait for. The stream still has all of it.
-    Streaming(Stream),
-    Read(Blob),
-}
-
 /// Decides on the head, and reads the body only if that allows it.
 async fn admit(
     lookup: &Lookup,
@@ -166,8 +153,9 @@ async fn admit(
         Ok(terms) => terms,
         Err(why) => return Ok(Err(why)),
     };
+    let length = exchange.fields.get("content-length").and_then(|length| length.parse().ok());
     let blob = match body
-        .read(&exchange.fields, visit.isolate.settings.max_body_bytes)
+        .read(length, visit.isolate.settings.max_body_bytes)
         .await
         .map_err(unreachable)?
     {
@@ -180,72 +168,6 @@ async fn admit(
         None
     };
     Ok(tags::of_response(exchange, target, text.as_deref()).map(|tags| (blob, terms, tags)))
-}
-
-impl Body {
-    async fn read(
-        &mut self,
-        fields: &Fields,
-        max_bytes: usize,
-    ) -> Result<Result<Blob, NotStored>, JsValue> {
-        let response = match self {
-            Self::Unread(response) => response.clone(),
-            Self::Streaming(_) => return Ok(Err(NotStored::Stream)),
-            Self::Read(blob) => return Ok(Ok(blob.clone())),
-        };
-        let chunks = match (
-            fields.get("content-length").and_then(|length| length.parse::<u64>().ok()),
-            response.body(),
-        ) {
-            (_, None) => Array::new(),
-            (Some(length), _) if length > max_bytes as u64 => return Ok(Err(NotStored::TooLarge)),
-            (Some(_), _) => Array::of1(&response.bytes().await?.into()),
-            (None, Some(stream)) => {
-                // One branch is read here. If that is given up, the other goes to the client.
-                let branches = stream.tee();
-                let (reader, spare) = (
-                    branches.get(0).unchecked_into::<Stream>().reader(),
-                    branches.get(1).unchecked_into(),
-                );
-                *self = Self::Streaming(spare);
-                match js::within(STREAM_AFTER, read_chunks(&reader, max_bytes)).await.transpose()? {
-                    Some(Some(chunks)) => chunks,
-                    outcome => {
-                        js::ignore(reader.cancel());
-                        return Ok(Err(if outcome.is_some() {
-                            NotStored::TooLarge
-                        } else {
-                            NotStored::Stream
-                        }));
-                    }
-                }
-            }
-        };
-        let blob = Blob::new(&chunks);
-        *self = Self::Read(blob.clone());
-        Ok(Ok(blob))
-    }
-
-    fn into_js(self) -> JsValue {
-        match self {
-            Self::Unread(response) => response.body().map_or(JsValue::NULL, Into::into),
-            Self::Streaming(stream) => stream.into(),
-            Self::Read(blob) => blob.into(),
-        }
-    }
-}
-
-/// `None` if there is more than `max_bytes`.
-async fn read_chunks(reader: &js::Reader, max_bytes: usize) -> Result<Option<Array>, JsValue> {
-    let (chunks, mut bytes) = (Array::new(), 0);
-    while let Some(chunk) = reader.read().await?.value() {
-        bytes += chunk.length() as usize;
-        if bytes > max_bytes {
-            return Ok(None);
-        }
-        chunks.push(&chunk);
-    }
-    Ok(Some(chunks))
 }
 
 /// An origin that lags may have answered from before a purge. Such an entry lasts only until the

@@ -75,21 +75,7 @@ extern "C" {
     #[wasm_bindgen(js_name = ReadableStream)]
     pub type Stream;
     #[wasm_bindgen(method)]
-    pub fn tee(this: &Stream) -> Array;
-    #[wasm_bindgen(method, js_name = getReader)]
-    pub fn reader(this: &Stream) -> Reader;
-    #[wasm_bindgen(method)]
     pub fn cancel(this: &Stream) -> Promise;
-
-    pub type Reader;
-    #[wasm_bindgen(method, catch)]
-    pub async fn read(this: &Reader) -> Result<Chunk, JsValue>;
-    #[wasm_bindgen(method)]
-    pub fn cancel(this: &Reader) -> Promise;
-
-    pub type Chunk;
-    #[wasm_bindgen(method, getter)]
-    pub fn value(this: &Chunk) -> Option<Uint8Array>;
 
     pub type AbortController;
     #[wasm_bindgen(constructor)]

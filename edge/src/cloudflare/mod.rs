@@ -3,6 +3,7 @@
 //! Two of the runtime's rules shape it. Requests share plain data and promises, never a waker, a
 //! `Response` or a stream. And a panic ends the isolate with every request on it.
 
+mod body;
 mod cache_api;
 mod entry;
 mod fill;
@@ -57,7 +58,7 @@ pub fn handle(request: Request, env: JsValue, context: Context) -> JsValue {
     let bypass = [
         (target.plan.bypass, "rule"),
         (target.is_too_long_to_cache(), "url-too-long"),
-        (visit.headers.has("upgrade"), "upgrade"),
+        (visit.wants_websocket(), "upgrade"),
     ];
     if let Some((_, why)) = bypass.into_iter().find(|(applies, _)| *applies) {
         return later(async move { pass::to_origin(&visit, "bypass", why).await });

@@ -28,8 +28,7 @@ pub async fn to_server(
     why: &'static str,
 ) -> Response {
     let headers = visit.forwarded_headers(|_| false, &[]);
-    if visit.received("upgrade").is_some_and(|protocol| protocol.eq_ignore_ascii_case("websocket"))
-    {
+    if visit.wants_websocket() {
         headers.set("upgrade", "websocket");
     }
     forward(visit, base_url, &headers, reason, why).await

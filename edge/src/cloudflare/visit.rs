@@ -24,6 +24,10 @@ impl Visit {
         Self { isolate, headers: request.headers(), request, context, target }
     }
 
+    pub fn wants_websocket(&self) -> bool {
+        self.received("upgrade").is_some_and(|protocol| protocol.eq_ignore_ascii_case("websocket"))
+    }
+
     pub fn in_background(&self, work: impl Future<Output = ()> + 'static) -> Promise {
         js::in_background(&self.context, work)
     }

@@ -66,7 +66,11 @@ impl<B: Batch> Fetch for Batched<B> {
         // The whole is being refreshed if a part is stale, so stale parts will not do.
         let want = if want == Want::Servable { Want::Fresh } else { want };
         let will_do = |part: &Cached| {
-            cache.log.view(|view| want.is_met_by(part.validity(), view, stamp.position, began))
+            // A reader with no current view may have joined, and takes the whole for a fresh load.
+            cache.log.view(|view| {
+                view.is_current(began)
+                    && want.is_met_by(part.validity(), view, stamp.position, began)
+            })
         };
         let missing = |parts: &[Option<Cached>]| {
             (0..parts.len()).filter(|&place| parts[place].is_none()).collect::<Vec<_>>()

@@ -5,14 +5,13 @@ use std::time::Duration;
 use freshet_shared::read::Want;
 use freshet_shared::time::Moment;
 use freshet_shared::view::{Stamp, View};
-use sqlx::pool::PoolConnection;
-use sqlx::{PgConnection, PgPool, Postgres};
+use sqlx::PgConnection;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
 use super::replicas::Replicas;
 use crate::clock;
-use crate::database::Database;
+use crate::database::{Database, Pool, Reader};
 use crate::metrics::{self, Server};
 use crate::purge_log::Log;
 
@@ -55,7 +54,7 @@ pub struct Loaded<T> {
 /// One cap covers the primary and the replicas together. Each server's pool is that size too,
 /// since a query that its reader gave up on still holds its connection.
 pub struct Loads {
-    primary: PgPool,
+    primary: Pool,
     replicas: Replicas,
     max_running: usize,
     running: Semaphore,
@@ -96,7 +95,7 @@ impl Loads {
             return Ok(Loaded { rows, stamp: Stamp { position, ..need }, began });
         }
 
-        let mut connection = self.primary.acquire().await?;
+        let mut connection = self.primary.reader().await?;
         // Later than the fill's stamp, and still before the read.
         let (stamp, began) = (log.view(View::stamp), clock::now());
         let rows = in_time(query.run(&mut connection)).await?;
@@ -107,7 +106,7 @@ impl Loads {
     /// A connection to the primary.
     pub(super) async fn admit(&self) -> Result<Admitted<'_>, Unavailable> {
         let _slot = self.slot().await?;
-        Ok(Admitted { connection: self.primary.acquire().await?, _slot })
+        Ok(Admitted { connection: self.primary.reader().await?, _slot })
     }
 
     pub(super) fn is_half_full(&self) -> bool {
@@ -122,7 +121,7 @@ impl Loads {
 }
 
 pub struct Admitted<'a> {
-    connection: PoolConnection<Postgres>,
+    connection: Reader,
     _slot: Slot<'a>,
 }
 

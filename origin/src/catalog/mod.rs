@@ -67,7 +67,7 @@ impl<T> Page<T> {
 async fn owns_products(connection: &mut PgConnection) -> sqlx::Result<Option<bool>> {
     let query = "SELECT obj_description(oid, 'pg_class') IS NOT DISTINCT FROM 'Freshet catalogue'
                  FROM pg_class WHERE oid = to_regclass('products')";
-    sqlx::query_scalar(query).fetch_optional(connection).await
+    Ok(database::plain(connection, query).await?.pop().map(|(is_ours,)| is_ours))
 }
 
 pub async fn is_installed(connection: &mut PgConnection) -> sqlx::Result<bool> {

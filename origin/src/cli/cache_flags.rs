@@ -94,8 +94,12 @@ impl CacheFlags {
 
     pub async fn build(self, primary: &Database, log: &Arc<Log>) -> anyhow::Result<Arc<Cache>> {
         let Self { tiers, lifetimes } = self;
-        let replicas =
-            Replicas::monitor(tiers.replicas()?, log, tiers.max_loads, tiers.replica_timeout);
+        let replicas = Replicas::monitor(
+            tiers.replicas(primary)?,
+            log,
+            tiers.max_loads,
+            tiers.replica_timeout,
+        );
         let loads = Loads::new(primary, replicas, tiers.max_loads, tiers.max_queued_loads);
         let store = match tiers.redis()? {
             Some(servers) => Store::connect(servers, tiers.redis_timeout).await,
@@ -129,9 +133,9 @@ impl TierFlags {
             .context("REDIS_URL")
     }
 
-    fn replicas(&self) -> anyhow::Result<Vec<Database>> {
+    fn replicas(&self, primary: &Database) -> anyhow::Result<Vec<Database>> {
         let replicas: anyhow::Result<_> =
-            given(&self.replica_urls).map(Database::from_url).collect();
+            given(&self.replica_urls).map(|url| primary.replica(url)).collect();
         replicas.context("FRESHET_REPLICA_URLS")
     }
 }

@@ -48,7 +48,7 @@ impl Follow {
     pub async fn run(self) -> Result<()> {
         let webhook =
             self.webhook.map(|url| Webhook::new(&url, self.webhook_secret)).transpose()?;
-        let database = self.postgres.database()?;
+        let database = self.postgres.database().await?;
         purge_log::ensure_installed(&mut database.connect().await?).await?;
         let mut known = self.cursor.as_deref().map(read_cursor).transpose()?.unwrap_or_default();
         let mut connection = None;
@@ -84,10 +84,7 @@ async fn news(
     kept: &mut Option<PgConnection>,
     known: Position,
 ) -> Result<(Position, Vec<Notice>)> {
-    let mut connection = match kept.take() {
-        Some(connection) => connection,
-        None => database.connect().await?,
-    };
+    let mut connection = database.reuse(kept.take()).await?;
     let feed = timeout(TIMEOUT, purge_log::advance(&mut connection, known)).await??;
     *kept = Some(connection);
     Ok((feed.position, Notice::from_feed(&feed, known)))

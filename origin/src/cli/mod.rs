@@ -69,15 +69,20 @@ struct Postgres {
 }
 
 impl Postgres {
-    fn database(&self) -> anyhow::Result<Database> {
+    async fn database(&self) -> anyhow::Result<Database> {
         let url = self
             .database_url
             .as_ref()
             .context("no database: set DATABASE_URL or pass --database-url")?;
-        Database::from_url(url).context("DATABASE_URL")
+        Database::open(url).await
     }
 
     async fn connect(&self) -> anyhow::Result<PgConnection> {
-        self.database()?.connect().await
+        let database = self.database().await?;
+        anyhow::ensure!(
+            !database.is_behind_pooler(),
+            "DATABASE_URL leads to a transaction pooler; this command needs Postgres itself, or session pooling"
+        );
+        database.connect().await
     }
 }

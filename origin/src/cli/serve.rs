@@ -82,7 +82,7 @@ impl Serve {
             .zip(self.tls_key)
             .map(|(certificate, key)| server::tls(&certificate, &key))
             .transpose()?;
-        let database = self.postgres.database()?;
+        let database = self.postgres.database().await?;
         let listener = TcpListener::bind(self.listen)
             .await
             .with_context(|| format!("cannot listen on {}", self.listen))?;
@@ -94,7 +94,7 @@ impl Serve {
 
         let metrics = metrics::install()?;
         let log = Log::catch_up_and_follow(database.clone()).await?;
-        tokio::spawn(purge_log::keep_tidy(database.pool(1)));
+        tokio::spawn(purge_log::keep_tidy(database.clone()));
 
         if !has_catalog {
             self.cache.forget_servers();

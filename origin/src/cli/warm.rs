@@ -24,7 +24,7 @@ pub struct Warm {
 
 impl Warm {
     pub async fn run(self) -> anyhow::Result<()> {
-        let database = self.postgres.database()?;
+        let database = self.postgres.database().await?;
         let mut connection = database.connect().await?;
         purge_log::ensure_installed(&mut connection).await?;
         catalog::ensure_installed(&mut connection).await?;

@@ -23,13 +23,13 @@ use freshet_shared::header::{
     CACHE_STATUS, CHECK_PATH, HEALTH_PATH, LOG_PATH, POSITION, PURGE_PATH,
 };
 use metrics_exporter_prometheus::PrometheusHandle;
-use sqlx::PgPool;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
 pub use auth::Secrets;
 pub use reads::fill;
 
 use crate::cache::Cache;
+use crate::database::Pool;
 use crate::purge_log::Log;
 use crate::warming::Popularity;
 use error::ApiError;
@@ -38,7 +38,7 @@ pub struct App {
     pub log: Arc<Log>,
     pub cache: Arc<Cache>,
     /// Apart from the cache's pool, so that a flood of misses cannot starve writes.
-    pub writers: PgPool,
+    pub writers: Pool,
     pub secrets: Secrets,
     pub popularity: Arc<Popularity>,
     pub metrics: PrometheusHandle,

@@ -74,7 +74,9 @@ pub async fn purge(app: State, request: Request) -> Result<Response, ApiError> {
         app.secrets.require_staff(&parts.headers)?;
     }
     let tags = purge.to_tags().map_err(|why| ApiError::new(422, why))?;
-    purge_log::purge(&app.writers, &tags, purge.soft).await?;
+    let mut transaction = app.writers.writer().await?;
+    purge_log::purge(&mut transaction, &tags, purge.soft).await?;
+    transaction.commit().await?;
 
     let mut headers = HeaderMap::new();
     let position = settle.after_commit(&app, &mut headers).await.ok_or_else(out_of_touch)?;

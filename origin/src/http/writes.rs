@@ -23,9 +23,6 @@ use crate::catalog::products;
 use crate::clock;
 
 const MAX_KEY_BYTES: usize = 255;
-/// The second setting ends the transaction of a node that freezes while it holds a row.
-const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; \
-                     SET LOCAL lock_timeout = '5s'; SET LOCAL idle_in_transaction_session_timeout = '10s'";
 const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 const POSITION_PATIENCE: Duration = Duration::from_secs(5);
 const WRITE_THROUGH_PATIENCE: Duration = Duration::from_millis(50);
@@ -114,7 +111,7 @@ impl Write {
     }
 
     async fn commit(&self, change: Change) -> Result<Written, ApiError> {
-        let mut transaction = self.app.writers.begin_with(BEGIN).await?;
+        let mut transaction = self.app.writers.writer().await?;
         if let Some(key) = &self.idempotency_key {
             match idempotency::claim(
                 &mut transaction,

@@ -141,10 +141,7 @@ impl Log {
         database: &Database,
         connection: Option<PgConnection>,
     ) -> anyhow::Result<PgConnection> {
-        let mut connection = match connection {
-            Some(connection) => connection,
-            None => database.connect().await?,
-        };
+        let mut connection = database.reuse(connection).await?;
         let (known, sent) = (self.view(View::position), clock::now());
         let feed = sequencer::advance(&mut connection, known).await?;
         let position = feed.position;

@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::Context;
 use freshet_shared::tag::Tag;
 use freshet_shared::time::millis;
-use sqlx::{PgConnection, PgExecutor};
+use sqlx::PgConnection;
 
 pub use follower::Log;
 pub use notice::Notice;
@@ -34,9 +34,9 @@ pub async fn install(connection: &mut PgConnection) -> anyhow::Result<()> {
 }
 
 pub async fn is_installed(connection: &mut PgConnection) -> sqlx::Result<bool> {
-    sqlx::query_scalar("SELECT to_regclass('freshet_log.head') IS NOT NULL")
-        .fetch_one(connection)
-        .await
+    Ok(database::plain::<(bool,)>(connection, "SELECT to_regclass('freshet_log.head') IS NOT NULL")
+        .await?
+        == [(true,)])
 }
 
 pub async fn ensure_installed(connection: &mut PgConnection) -> anyhow::Result<()> {
@@ -62,8 +62,12 @@ pub async fn set_max_lag(connection: &mut PgConnection, max_lag: Duration) -> an
 }
 
 /// Queues a purge. The next round of the sequencer gives it a position.
-pub async fn purge(executor: impl PgExecutor<'_>, tags: &[Tag], soft: bool) -> sqlx::Result<()> {
+pub async fn purge(connection: &mut PgConnection, tags: &[Tag], soft: bool) -> sqlx::Result<()> {
     let tags: Vec<&str> = tags.iter().map(Tag::as_str).collect();
-    sqlx::query("SELECT freshet_log.purge($1, $2)").bind(tags).bind(soft).execute(executor).await?;
+    sqlx::query("SELECT freshet_log.purge($1, $2)")
+        .bind(tags)
+        .bind(soft)
+        .execute(connection)
+        .await?;
     Ok(())
 }

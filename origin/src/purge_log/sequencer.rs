@@ -6,7 +6,9 @@ use anyhow::Context;
 use freshet_shared::feed::{self, Feed, Purge};
 use freshet_shared::position::{Epoch, Position};
 use freshet_shared::tag::Tag;
-use sqlx::PgConnection;
+use sqlx::{AssertSqlSafe, PgConnection};
+
+use crate::database::plain;
 
 #[derive(sqlx::FromRow)]
 pub struct Head {
@@ -35,13 +37,9 @@ impl Head {
 /// Gives a position to everything committed before this call. `known` lets Postgres notice that
 /// it has lost a position that it once gave out.
 pub async fn sequence(connection: &mut PgConnection, known: Position) -> anyhow::Result<Head> {
-    let call = sqlx::query_as("SELECT * FROM freshet_log.sequence($1, $2)");
-    // `fetch_all` reads past the row to the commit. The row alone promises nothing.
-    let mut rows = call
-        .bind(known.epoch.0.cast_signed())
-        .bind(known.seq.cast_signed())
-        .fetch_all(connection)
-        .await?;
+    let (epoch, seq) = (known.epoch.0.cast_signed(), known.seq.cast_signed());
+    let call = format!("SELECT * FROM freshet_log.sequence({epoch}, {seq})");
+    let mut rows = plain(connection, AssertSqlSafe(call)).await?;
     rows.pop().context("the sequencer returned no row")
 }
 
@@ -74,12 +72,14 @@ async fn read_log(
     head: &Head,
     after: i64,
 ) -> sqlx::Result<Vec<Purge>> {
-    let query = sqlx::query_as(
+    let Head { position, epoch, .. } = head;
+    let query = format!(
         "SELECT position, hard, soft FROM freshet_log.log
-         WHERE position > $1 AND position <= $2 AND (SELECT epoch FROM freshet_log.head) = $3 ORDER BY position",
+         WHERE position > {after} AND position <= {position} AND (SELECT epoch FROM freshet_log.head) = {epoch}
+         ORDER BY position"
     );
     let rows: Vec<(i64, Vec<String>, Vec<String>)> =
-        query.bind(after).bind(head.position).bind(head.epoch).fetch_all(connection).await?;
+        plain(connection, AssertSqlSafe(query)).await?;
     let tags = |texts: Vec<String>| texts.into_iter().map(Tag::verbatim).collect();
     Ok(rows
         .into_iter()

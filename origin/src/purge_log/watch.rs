@@ -5,7 +5,7 @@ use freshet_shared::template::Template;
 use serde_json::{Map, Value, json};
 use sqlx::PgConnection;
 
-use crate::database::{LOCK_NOT_AVAILABLE, sqlstate};
+use crate::database::{LOCK_NOT_AVAILABLE, plain, sqlstate};
 
 /// An insert or delete always purges the tag. An update purges its old and new spellings if it
 /// changes a column of the tag or one of `columns`.
@@ -62,7 +62,11 @@ pub async fn unwatch(connection: &mut PgConnection, table: &str) -> anyhow::Resu
 
 /// What is wrong with each watch, and how to mend it.
 pub async fn faults(connection: &mut PgConnection) -> sqlx::Result<Vec<String>> {
-    sqlx::query_scalar(include_str!("sql/faults.sql")).fetch_all(connection).await
+    Ok(plain(connection, include_str!("sql/faults.sql"))
+        .await?
+        .into_iter()
+        .map(|(fault,)| fault)
+        .collect())
 }
 
 pub fn explain(error: sqlx::Error) -> anyhow::Error {

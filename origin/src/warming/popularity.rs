@@ -55,8 +55,10 @@ impl Popularity {
         }
         let saving = timeout(SAVE_TIMEOUT, async {
             let mut connection = self.database.connect().await?;
+            let mut transaction = connection.begin().await?;
             let call = sqlx::query("SELECT freshet_log.count_reads($1, $2)");
-            call.bind(targets).bind(reads).execute(&mut connection).await?;
+            call.bind(targets).bind(reads).execute(&mut *transaction).await?;
+            transaction.commit().await?;
             anyhow::Ok(connection.close().await?)
         });
         if let Err(error) = saving.await.context("Postgres did not answer").flatten() {
@@ -69,5 +71,8 @@ impl Popularity {
 pub async fn hottest(connection: &mut PgConnection, limit: u32) -> sqlx::Result<Vec<String>> {
     let query = "SELECT target FROM freshet_log.popularity
                  ORDER BY freshet_log.heat(reads, counted_at) DESC, target LIMIT $1";
-    sqlx::query_scalar(query).bind(i64::from(limit)).fetch_all(connection).await
+    sqlx::query_scalar(query)
+        .bind(i64::from(limit))
+        .fetch_all(&mut *connection.begin().await?)
+        .await
 }

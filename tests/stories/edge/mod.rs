@@ -7,3 +7,4 @@ mod outages;
 mod purges;
 mod races;
 mod safety;
+mod walkthrough;

@@ -225,8 +225,16 @@ async fn the_bound_holds_behind_pgbouncer_in_transaction_mode() {
     let writes =
         concurrently(8, (0..40).map(|stock| origin.patch(1, json!({ "stock": stock })))).await;
     assert!(writes.iter().all(|write| write.status == 200), "{writes:?}");
+    let searches =
+        concurrently(8, (0..40).map(|word| origin.get(&format!("/products?q={word}")))).await;
+    assert!(searches.iter().all(|search| search.status == 200), "{searches:?}");
     origin.warm("/products/1").await;
     stack.psql("UPDATE products SET price = 111");
     past_the_bound().await;
     assert_eq!(origin.product(1).await.price(), 111);
+    origin.purge(json!({ "all": true })).await.expect(200);
+    assert!(!origin.log().contains("WARN"), "{}", origin.log());
+    let refusal =
+        stack.freshet_fails(&["migrate", "--database-url", &stack.database_url_via(port)]);
+    assert!(refusal.contains("transaction pooler"), "{refusal}");
 }

@@ -6,6 +6,7 @@ mod load;
 mod log;
 mod redis;
 mod replicas;
+mod server;
 mod transfer;
 mod valkey;
 mod warming;

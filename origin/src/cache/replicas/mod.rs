@@ -8,12 +8,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use freshet_shared::position::Position;
-use sqlx::PgPool;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
 use super::loads::Query;
-use crate::database::Database;
+use crate::database::{Database, Pool};
 use crate::metrics;
 use crate::purge_log::{self, Log};
 use monitor::{Health, Monitor};
@@ -60,7 +59,7 @@ impl Replicas {
         None
     }
 
-    fn choose(&self, need: Position) -> Option<(PgPool, watch::Receiver<Option<Health>>)> {
+    fn choose(&self, need: Position) -> Option<(Pool, watch::Receiver<Option<Health>>)> {
         let candidates = self.0.iter().filter_map(|news| {
             let pool = news.borrow().as_ref().filter(|health| health.may_have(need))?.pool.clone();
             Some((pool, news.clone()))
@@ -70,11 +69,11 @@ impl Replicas {
 }
 
 async fn load_from<Q: Query>(
-    pool: &PgPool,
+    pool: &Pool,
     query: &Q,
     need: Position,
 ) -> sqlx::Result<Option<(Q::Rows, Position)>> {
-    let mut connection = pool.acquire().await?;
+    let mut connection = pool.reader().await?;
     // Before the rows and on their connection. Replay only moves forward, so the rows hold every
     // commit up to this position, and any commit that they lack is purged after it.
     let replayed = purge_log::replayed(&mut connection).await?;

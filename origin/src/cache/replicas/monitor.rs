@@ -7,12 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use freshet_shared::position::Position;
 use freshet_shared::view::View;
-use sqlx::PgPool;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::lag::Lag;
-use crate::database::Database;
+use crate::database::{Database, Pool};
 use crate::metrics;
 use crate::purge_log::{self, Log};
 
@@ -21,7 +20,7 @@ const RETRY_AFTER: Duration = Duration::from_millis(500);
 
 /// A replica that passed its last check.
 pub struct Health {
-    pub pool: PgPool,
+    pub pool: Pool,
     position: Position,
     is_keeping_up: bool,
 }
