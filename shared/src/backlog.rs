@@ -35,6 +35,10 @@ impl Backlog {
         self.recent.iter()
     }
 
+    pub fn notice_clock(&mut self, now: Moment) {
+        self.view.notice_clock(now);
+    }
+
     pub fn apply(&mut self, feed: Feed, sent: Moment, received: Moment) {
         let before = self.view.position();
         self.view.notice_clock(received);

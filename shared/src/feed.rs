@@ -1,9 +1,12 @@
 //! The wire format between a follower and its upstream.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::position::Position;
 use crate::tag::{Tag, TagSet};
+use crate::time::Moment;
 
 /// Raised when a follower would misread the feed. Added fields do not raise it.
 pub const VERSION: u32 = 1;
@@ -83,6 +86,13 @@ impl Feed {
     pub fn from_json(json: &str) -> Result<Self, BadFeed> {
         let feed: Self = serde_json::from_str(json)?;
         if feed.version == VERSION { Ok(feed) } else { Err(BadFeed::Version(feed.version)) }
+    }
+
+    /// A moment before which every commit is in this answer, by the clock of whoever polled.
+    pub fn complete_at(&self, sent: Moment, received: Moment) -> Moment {
+        // Counting from the send makes time on the wire count as age, with no second clock involved.
+        let answered = received.min(sent + Duration::from_millis(self.held_ms));
+        answered - Duration::from_millis(self.age_ms)
     }
 }
 

@@ -72,6 +72,11 @@ impl View {
         self.log_max_lag.min(self.own_max_lag)
     }
 
+    /// The bound that this view would keep once it had taken in the feed.
+    pub fn max_lag_under(&self, feed: &Feed) -> Duration {
+        Duration::from_millis(feed.max_lag_ms).min(self.own_max_lag)
+    }
+
     /// The bound that every follower of this log keeps.
     pub fn log_max_lag(&self) -> Duration {
         self.log_max_lag
@@ -103,9 +108,7 @@ impl View {
     /// Takes in the answer to a poll that was sent and answered at these moments. Answers may come
     /// late, twice or out of order. Returns false if this one belongs to a history left behind.
     pub fn apply(&mut self, feed: &Feed, sent: Moment, received: Moment) -> bool {
-        // Counting from the send makes time on the wire count as age, with no second clock involved.
-        let answered = received.min(sent + Duration::from_millis(feed.held_ms));
-        let complete_at = answered - Duration::from_millis(feed.age_ms);
+        let complete_at = feed.complete_at(sent, received);
 
         let epoch = feed.position.epoch;
         if epoch != self.position().epoch {

@@ -7,6 +7,7 @@ mod mock;
 mod node;
 mod proxy;
 mod redis_node;
+mod relays;
 mod replica;
 mod stack;
 mod wait;

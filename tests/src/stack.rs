@@ -138,19 +138,27 @@ impl Stack {
     }
 
     pub fn edge_with(&self, origin_url: &str, variables: &[(&str, &str)]) -> Node<Workerd> {
+        self.workerd(self.edge_spec(origin_url, variables))
+    }
+
+    pub(crate) fn edge_spec(&self, origin_url: &str, variables: &[(&str, &str)]) -> Workerd {
         let mut spec = Workerd::edge(&self.scratch("cache-api"), free_port()).unwrap();
         spec.variables.clear();
         if imitates_production() {
             spec.modules = self.as_in_production(&spec.modules);
         }
         let spec = spec.with("ORIGIN_URL", origin_url).with("FRESHET_EDGE_TOKEN", EDGE_TOKEN);
-        self.workerd(variables.iter().fold(spec, |spec, (name, value)| spec.with(name, *value)))
+        variables.iter().fold(spec, |spec, (name, value)| spec.with(name, *value))
     }
 
     /// The worker inside a wrapper that makes workerd behave as Cloudflare's network does.
     pub fn as_in_production(&self, modules: &[PathBuf]) -> Vec<PathBuf> {
+        self.wrapped_in("production.js", modules)
+    }
+
+    pub(crate) fn wrapped_in(&self, wrapper: &str, modules: &[PathBuf]) -> Vec<PathBuf> {
         let (folder, wrapper) =
-            (self.scratch("production"), xtask::root().join("tests/workers/production.js"));
+            (self.scratch("wrapped"), xtask::root().join("tests/workers").join(wrapper));
         std::fs::create_dir(&folder).unwrap();
         let copy = |module: &PathBuf| {
             let copy = folder.join(module.file_name().unwrap());

@@ -36,10 +36,14 @@ pub async fn until_stored(edge: &Node<Workerd>, entries: usize) {
                 .and_then(|data| data.modified())
                 .is_ok_and(|at| at.elapsed().is_ok_and(|age| age > SETTLING))
         };
+        // The shared segment of the log is there too.
+        let is_entry =
+            |file: &&PathBuf| std::fs::read(file).is_ok_and(|bytes| !bytes.starts_with(b"{"));
         files
             .iter()
             .filter(|file| file.parent().is_some_and(|folder| folder.ends_with("blobs")))
             .filter(is_settled)
+            .filter(is_entry)
             .count()
     };
     eventually("the Cache API has the entries", async || stored() >= entries).await;

@@ -1,90 +1,158 @@
-//! The isolate's view of the log, and the polls that keep it current.
+//! The isolate's view of the log, and the sources that keep it current.
 
 use std::cell::RefCell;
+use std::ops::Deref;
 use std::rc::Rc;
+use std::time::Duration;
 
-use freshet_shared::feed::Poll;
+use freshet_shared::feed::{Check, Feed, Poll, Vouched};
+use freshet_shared::freshness::Validity;
+use freshet_shared::position::Position;
 use freshet_shared::time::Moment;
 use freshet_shared::view::View;
+use wasm_bindgen::{JsCast, JsValue};
 use worker::console_warn;
+use worker::worker_sys::Context;
 
 use super::flights::Flights;
-use super::js;
+use super::isolate::Isolate;
 use super::log_client::LogClient;
+use super::relay_client::{self, RelayClient};
 use super::visit::Visit;
-use crate::policy::pace::{self, POLL_TIMEOUT, Pace};
+use super::{cache_api, js};
+use crate::policy::following::need::Need;
+use crate::policy::following::question::{Answer, Question};
+use crate::policy::following::segment::Segment;
+use crate::policy::following::{self, Sources};
+use crate::policy::pace::CATCH_UP_LIMIT;
 use crate::policy::settings::Settings;
 use crate::policy::settling::Settling;
 
-/// About 800 KB, and more than the largest feed.
-const VIEW_TAGS: usize = 32_768;
+/// A Cache API slower than this is no nearer than the relay.
+const SEGMENT_TIMEOUT: Duration = Duration::from_millis(100);
+/// Too old to use long before then, but its purges can still lengthen the next one.
+const SEGMENT_SECONDS: u64 = 60;
 
 pub struct Follower {
-    pub view: RefCell<View>,
     pub settling: RefCell<Settling>,
     pub log: LogClient,
-    pace: RefCell<Pace>,
+    relays: Option<RelayClient>,
+    following: following::Follower,
     catch_ups: Flights<(), bool>,
 }
 
 impl Follower {
-    pub fn new(settings: &Settings) -> Self {
+    pub fn new(settings: &Settings, env: &JsValue) -> Self {
+        let id = (js_sys::Math::random() * f64::from(u32::MAX)) as u32;
+        let view = View::new(settings.view_tags).with_max_lag(settings.max_lag);
         Self {
-            view: RefCell::new(View::new(VIEW_TAGS).with_max_lag(settings.max_lag)),
             settling: RefCell::new(Settling::new(settings.origin_lag)),
             log: LogClient::new(settings),
-            pace: RefCell::default(),
+            relays: RelayClient::new(settings, env, id),
+            following: following::Follower::new(view, id, settings.clock_margin),
             catch_ups: Flights::default(),
         }
     }
+}
 
-    async fn poll(&self, poll: Poll) -> bool {
-        let sent = js::now();
-        let answer = self.log.poll(poll).await;
-        let received = js::now();
-        match &answer {
-            Ok(feed) => {
-                let mut view = self.view.borrow_mut();
-                view.apply(feed, sent, received);
-                self.settling.borrow_mut().on_position(view.position(), received);
-            }
-            Err(why) if !self.pace.borrow().is_in_outage(received) => {
-                console_warn!("freshet: cannot follow the purge log, so entries go unused: {why}");
-            }
-            Err(_) => {}
-        }
-        self.pace.borrow_mut().on_answer(answer.is_ok(), received);
-        answer.is_ok()
+impl Deref for Follower {
+    type Target = following::Follower;
+
+    fn deref(&self) -> &Self::Target {
+        &self.following
     }
 }
 
 /// Starts a poll behind this read, if one is due.
 pub fn on_read(visit: &Visit, now: Moment) {
-    let follower = &visit.isolate.follower;
-    follower.view.borrow_mut().notice_clock(now);
-    let due = follower.pace.borrow_mut().on_read(&follower.view.borrow(), now);
-    if let Some(poll) = due {
-        let isolate = Rc::clone(&visit.isolate);
-        let _ = visit.in_background(async move {
-            isolate.follower.poll(poll).await;
-            isolate.follower.pace.borrow_mut().on_background_poll_done();
-        });
+    if let Some(poll) = visit.isolate.follower.on_read(now) {
+        let errand = Errand::of(visit);
+        let _ = visit
+            .in_background(async move { errand.isolate.follower.keep_up(&errand, poll).await });
     }
 }
 
-pub async fn catch_up(visit: &Visit, insist: bool) -> bool {
+/// Unless told to `insist`, gives up at once on a log that has just failed.
+pub async fn catch_up(visit: &Visit, wanted: Option<Position>, insist: bool) -> bool {
     let follower = &visit.isolate.follower;
-    if !insist && follower.pace.borrow().is_in_outage(js::now()) {
+    if !insist && follower.is_in_outage(js::now()) {
         return false;
     }
-    let isolate = Rc::clone(&visit.isolate);
-    let (flight, _) =
-        follower.catch_ups.board(&(), &visit.context, POLL_TIMEOUT * 2, || async move {
-            let turn = isolate.follower.pace.borrow_mut().book_catch_up(js::now());
-            js::sleep(turn).await;
-            let poll = pace::catch_up(&isolate.follower.view.borrow());
-            isolate.follower.poll(poll).await
-        });
+    follower.require(Need::of(wanted));
+    let (flight, _) = follower.catch_ups.board(&(), &visit.context, CATCH_UP_LIMIT, || {
+        let errand = Errand::of(visit);
+        async move { errand.isolate.follower.catch_up(&errand).await }
+    });
     let deadline = flight.deadline;
     flight.landing_by(deadline).await == Some(true)
+}
+
+pub async fn check(visit: &Visit, entry: &Validity) -> Option<Position> {
+    visit.isolate.follower.check(&Errand::of(visit), entry).await
+}
+
+/// What the follower borrows from the request that it rides on.
+struct Errand {
+    isolate: Rc<Isolate>,
+    context: Context,
+    segment_url: String,
+    location_hint: Option<&'static str>,
+}
+
+impl Errand {
+    fn of(visit: &Visit) -> Self {
+        Self {
+            isolate: Rc::clone(&visit.isolate),
+            context: JsValue::clone(&visit.context).unchecked_into(),
+            segment_url: cache_api::url(visit, &visit.isolate.settings.log_name()),
+            location_hint: relay_client::location_hint(&visit.request),
+        }
+    }
+}
+
+impl Sources for Errand {
+    fn now(&self) -> Moment {
+        js::now()
+    }
+
+    async fn sleep(&self, time: Duration) {
+        js::sleep(time).await;
+    }
+
+    async fn shared_segment(&self) -> Option<Rc<Segment>> {
+        let text = async { cache_api::fetch(&self.segment_url).await?.text().await.ok() };
+        Segment::from_json(&String::from(js::within(SEGMENT_TIMEOUT, text).await??)).map(Rc::new)
+    }
+
+    fn share(&self, segment: Segment) {
+        let Ok(json) = serde_json::to_string(&segment) else { return };
+        let url = self.segment_url.clone();
+        let _ = js::in_background(&self.context, async move {
+            cache_api::store(&url, &json.into(), SEGMENT_SECONDS).await;
+        });
+    }
+
+    async fn ask_relay(&self, question: Question, limit: Duration) -> Option<Answer> {
+        let relays = self.isolate.follower.relays.as_ref()?;
+        let answer = relays.ask(self.location_hint, &question, limit).await;
+        answer.inspect_err(|why| console_warn!("freshet: going around the relay: {why}")).ok()
+    }
+
+    async fn poll_origin(&self, poll: Poll) -> Option<Feed> {
+        let follower = &self.isolate.follower;
+        let warn = |why: &String| {
+            if !follower.is_in_outage(js::now()) {
+                console_warn!("freshet: cannot follow the purge log, so entries go unused: {why}");
+            }
+        };
+        follower.log.poll(poll).await.inspect_err(warn).ok()
+    }
+
+    async fn check_at_origin(&self, check: Check) -> Option<Vouched> {
+        self.isolate.follower.log.check(&check).await
+    }
+
+    fn on_position(&self, position: Position) {
+        self.isolate.follower.settling.borrow_mut().on_position(position, js::now());
+    }
 }

@@ -73,13 +73,14 @@ impl Isolate {
             let variables = JSON::stringify(&env).map(String::from).unwrap_or_default();
             let isolate = match configured.take() {
                 Some(earlier) if earlier.variables == variables => earlier.isolate,
-                _ => Self::new(&variables).inspect_err(|fault| console_error!("freshet: {fault}")),
+                _ => Self::new(&variables, &env)
+                    .inspect_err(|fault| console_error!("freshet: {fault}")),
             };
             configured.insert(Configured { env, variables, isolate }).isolate.clone()
         })
     }
 
-    fn new(variables: &str) -> Result<Rc<Self>, BadSetting> {
+    fn new(variables: &str, env: &JsValue) -> Result<Rc<Self>, BadSetting> {
         let settings = Settings::from_json(serde_json::from_str(variables).unwrap_or_default())?;
         // These cross into JS on every hit, and interning spares decoding them each time.
         for name in CONDITIONS.into_iter().chain(CREDENTIALS).chain([
@@ -92,7 +93,7 @@ impl Isolate {
             wasm_bindgen::intern(name);
         }
         Ok(Rc::new(Self {
-            follower: Follower::new(&settings),
+            follower: Follower::new(&settings, env),
             fills: Flights::default(),
             memory: RefCell::new(Cache::with_weighter(settings.memory_bytes, ByBytes)),
             notes: RefCell::new(Cache::new(MAX_NOTES)),

@@ -24,6 +24,8 @@ extern "C" {
     pub fn headers(this: &Request) -> Headers;
     #[wasm_bindgen(method, getter)]
     pub fn body(this: &Request) -> JsValue;
+    #[wasm_bindgen(method, catch)]
+    pub async fn text(this: &Request) -> Result<js_sys::JsString, JsValue>;
 
     #[derive(Clone)]
     pub type Response;

@@ -3,8 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use freshet_shared::feed::{self, Check, Feed, Poll, Vouched};
-use freshet_shared::freshness::Validity;
+use freshet_shared::feed::{Check, Feed, Poll, Vouched};
 use freshet_shared::header::{CHECK_PATH, HEALTH_PATH, LOG_PATH, PURGE_PATH, SERVICE};
 use freshet_shared::position::Position;
 use freshet_shared::purge_request::PurgeRequest;
@@ -40,13 +39,9 @@ impl LogClient {
         Feed::from_json(&json).map_err(|why| why.to_string())
     }
 
-    /// The later stamp that the log's longer memory can give an entry, if it can.
-    pub async fn check(&self, entry: &Validity) -> Option<Position> {
-        let check =
-            Check { version: feed::VERSION, stamp: entry.stamp(), tags: entry.tags.clone() };
-        let json =
-            self.call(CHECK_PATH, serde_json::to_string(&check).ok(), POLL_TIMEOUT).await.ok()?;
-        serde_json::from_str::<Vouched>(&json).ok()?.stamp
+    pub async fn check(&self, check: &Check) -> Option<Vouched> {
+        let json = self.call(CHECK_PATH, serde_json::to_string(check).ok(), POLL_TIMEOUT).await;
+        serde_json::from_str(&json.ok()?).ok()
     }
 
     pub async fn purge(&self, urls: Vec<String>) -> Result<Position, String> {

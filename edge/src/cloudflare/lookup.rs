@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use freshet_shared::cache_status::{Outcome, Place};
 use freshet_shared::key::Key;
+use freshet_shared::position::Position;
 use freshet_shared::read::{self, Filled, Load, Read, Refusal, Served, Tier, Want};
 use freshet_shared::time::Moment;
 use freshet_shared::view::{Purged, Stamp, View};
@@ -58,7 +59,7 @@ pub async fn read(visit: Rc<Visit>, mut read: Read) -> Response {
             Some((Fit::OtherVariant, first)) => visit.variant_key(&first.head),
             Some((Fit::NotShared, _)) => return pass::read(&visit, "credentials").await,
         };
-        let mut lookup = Lookup::new(&visit, key);
+        let mut lookup = Lookup { presented: read.presented, ..Lookup::new(&visit, key) };
         match visit.isolate.note(&lookup.crowd, read.started) {
             Some(Note::Stream(why)) => return pass::read(&visit, why).await,
             note => lookup.is_alone = note.is_some() || tries >= SHARED_TRIES,
@@ -106,6 +107,7 @@ pub struct Lookup {
     /// Names the readers who may wait for each other: those with credentials keep to themselves.
     pub crowd: Key,
     pub is_alone: bool,
+    presented: Option<Position>,
     /// Where a fill leaves a response that only its own reader may have. `None` behind a hit.
     pub handover: Option<Rc<Cell<Option<Response>>>>,
 }
@@ -113,7 +115,14 @@ pub struct Lookup {
 impl Lookup {
     fn new(visit: &Rc<Visit>, key: Key) -> Self {
         let crowd = key.clone().with(visit.has_credentials());
-        Self { visit: Rc::clone(visit), key, crowd, is_alone: false, handover: Some(Rc::default()) }
+        Self {
+            visit: Rc::clone(visit),
+            key,
+            crowd,
+            is_alone: false,
+            presented: None,
+            handover: Some(Rc::default()),
+        }
     }
 
     fn fits(&self, entry: &Entry) -> bool {
@@ -150,7 +159,7 @@ impl Tier for Lookup {
     }
 
     async fn catch_up(&self, insist: bool) -> bool {
-        follower::catch_up(&self.visit, insist).await
+        follower::catch_up(&self.visit, self.presented, insist).await
     }
 
     fn remembered(&self) -> Option<Entry> {
@@ -174,7 +183,7 @@ impl Tier for Lookup {
         }
         let validity = &entry.head.validity;
         if self.view(|view| validity.check(view) == Purged::Unknown && view.is_current(js::now()))
-            && let Some(position) = self.visit.isolate.follower.log.check(validity).await
+            && let Some(position) = follower::check(&self.visit, validity).await
         {
             validity.advance(Stamp { position, complete_at: Moment::default() });
             cache_api::put(&self.visit, &self.key, &entry);

@@ -14,6 +14,8 @@ mod js;
 mod log_client;
 mod lookup;
 mod pass;
+mod relay;
+mod relay_client;
 mod reply;
 mod visit;
 mod writes;

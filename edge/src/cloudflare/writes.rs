@@ -64,7 +64,7 @@ async fn forward(visit: &Visit, everywhere: bool) -> Response {
             take_effect_here(visit, position).await;
             if everywhere
                 && (follower.view.borrow().position().is_known()
-                    || follower::catch_up(visit, true).await)
+                    || follower::catch_up(visit, None, true).await)
             {
                 let bound =
                     follower.view.borrow().log_max_lag() + visit.isolate.settings.origin_lag;
@@ -90,7 +90,7 @@ async fn take_effect_here(visit: &Visit, position: Position) {
     // The first catch-up that this joins may have begun before the write.
     for _ in 0..2 {
         if visit.isolate.follower.view.borrow().includes(position)
-            || !follower::catch_up(visit, false).await
+            || !follower::catch_up(visit, Some(position), false).await
         {
             return;
         }

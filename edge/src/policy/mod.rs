@@ -2,6 +2,7 @@
 
 pub mod directives;
 pub mod fields;
+pub mod following;
 pub mod forwarding;
 pub mod pace;
 pub mod range;

@@ -4,19 +4,22 @@
 use std::time::Duration;
 
 use freshet_shared::feed::Poll;
+use freshet_shared::position::Position;
 use freshet_shared::time::{Moment, millis};
 use freshet_shared::view::View;
 
 /// However busy the log, an isolate polls no more often than this.
-const MIN_INTERVAL: Duration = Duration::from_millis(50);
+pub const MIN_INTERVAL: Duration = Duration::from_millis(50);
 /// The same for catch-ups, which a reader is waiting for and which any client can cause.
 const MIN_CATCH_UP_INTERVAL: Duration = Duration::from_millis(10);
 const RETRY_INTERVAL: Duration = Duration::from_millis(250);
 /// How long after a failed poll readers assume that the log is still down.
 const OUTAGE_MEMORY: Duration = Duration::from_secs(3);
-const MAX_HOLD: Duration = Duration::from_secs(20);
+pub const MAX_HOLD: Duration = Duration::from_secs(20);
 /// On top of the time for which the poll may be held.
 pub const POLL_TIMEOUT: Duration = Duration::from_secs(2);
+/// Time to try each source in turn.
+pub const CATCH_UP_LIMIT: Duration = Duration::from_secs(4);
 
 #[derive(Debug, Default)]
 pub struct Pace {
@@ -54,6 +57,11 @@ impl Pace {
         self.polling_until = Moment::default();
     }
 
+    /// Ends a background poll that a neighbour's segment made needless.
+    pub fn rest_until(&mut self, moment: Moment) {
+        (self.polling_until, self.failed_at) = (moment, None);
+    }
+
     /// Books a catch-up, and says how long it must wait for its turn.
     pub fn book_catch_up(&mut self, now: Moment) -> Duration {
         let wait =
@@ -76,6 +84,7 @@ pub fn catch_up(view: &View) -> Poll {
     Poll { after: after(view), hold_ms: 0, sync: true }
 }
 
-fn after(view: &View) -> Option<freshet_shared::position::Position> {
+/// Where a poll for this view starts.
+pub fn after(view: &View) -> Option<Position> {
     Some(view.position()).filter(|position| position.is_known())
 }

@@ -2,12 +2,19 @@
 
 use std::time::Duration;
 
+use freshet_shared::feed;
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::routes::Routes;
 
 const DEFAULT_ORIGIN_TIMEOUT: Duration = Duration::from_secs(25);
+/// Cloudflare keeps an idle object's memory about this long, so a longer gap looks like a first poll.
+pub const DEFAULT_RELAY_AWAKE: Duration = Duration::from_secs(10);
+pub const DEFAULT_CLOCK_MARGIN: Duration = Duration::from_millis(50);
+/// About 800 KB, and more than the largest feed.
+const MIN_VIEW_TAGS: u64 = 32_768;
+const MAX_RELAY_SHARDS: u32 = 64;
 const MIN_MAX_LAG: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,6 +35,14 @@ pub struct Settings {
     pub memory_bytes: u64,
     pub max_body_bytes: usize,
     pub routes: Routes,
+    /// How many purged tags an isolate's view has room for.
+    pub view_tags: usize,
+    pub relays: bool,
+    /// Relays in each region.
+    pub relay_shards: u32,
+    pub relay_awake: Duration,
+    /// How far the clocks of one data centre may differ. `None` if its isolates share no segments.
+    pub clock_margin: Option<Duration>,
     /// Differs between workers whose entries must not mix in one Cache API, and so also when a
     /// rule changes the tags that an entry should have.
     pub namespace: u64,
@@ -44,6 +59,11 @@ impl Settings {
             }
             _ => Err("must be one secret, with no spaces or commas".to_owned()),
         };
+        let shards = |text: &str| {
+            let shards = text.parse().ok().filter(|count| (1..=MAX_RELAY_SHARDS).contains(count));
+            shards.ok_or_else(|| format!("must be a whole number from 1 to {MAX_RELAY_SHARDS}"))
+        };
+        let clock_margin = table.duration("CLOCK_MARGIN")?.unwrap_or(DEFAULT_CLOCK_MARGIN);
         let settings = Self {
             origin_url: table.required("ORIGIN_URL", base_url)?,
             log_url: table.text("LOG_URL", base_url)?,
@@ -55,6 +75,11 @@ impl Settings {
             max_body_bytes: (table.number("MAX_BODY_KB", 32 * 1024)?.unwrap_or(2048) << 10)
                 as usize,
             routes: Routes::from_json(table.tables("ROUTES")?)?,
+            view_tags: table.number("VIEW_TAGS", 1 << 19)?.unwrap_or(0).max(MIN_VIEW_TAGS) as usize,
+            relays: table.switch("RELAYS")?.unwrap_or(true),
+            relay_shards: table.text("RELAY_SHARDS", shards)?.unwrap_or(1),
+            relay_awake: table.duration("RELAY_AWAKE")?.unwrap_or(DEFAULT_RELAY_AWAKE),
+            clock_margin: table.switch("SHARED_SEGMENTS")?.unwrap_or(true).then_some(clock_margin),
             namespace: xxh3_64(shaping.join("\n").as_bytes()),
         };
         if settings.max_lag < MIN_MAX_LAG {
@@ -64,6 +89,9 @@ impl Settings {
             .contains(&settings.origin_timeout)
         {
             return Err(table.fault("ORIGIN_TIMEOUT", "must be between 1ms and 1h"));
+        }
+        if !(Duration::from_secs(1)..=Duration::from_secs(600)).contains(&settings.relay_awake) {
+            return Err(table.fault("RELAY_AWAKE", "must be between 1s and 10m"));
         }
         // A rule's setting at the top level would otherwise be ignored in silence.
         match ["origin_lag", "max_lag", "routes"]
@@ -79,6 +107,13 @@ impl Settings {
 
     pub fn log_url(&self) -> &str {
         self.log_url.as_deref().unwrap_or(&self.origin_url)
+    }
+
+    /// Names relays and shared segments, so that only workers which follow one log with one secret
+    /// and read one format ever meet there.
+    pub fn log_name(&self) -> String {
+        let log = xxh3_64(format!("{}\n{}", self.log_url(), self.edge_token).as_bytes());
+        format!("log-{}-{log:016x}", feed::VERSION)
     }
 }
 
@@ -147,6 +182,14 @@ impl Table {
 
     pub fn flag(&mut self, key: &str) -> Result<Option<bool>, BadSetting> {
         self.text(key, |text| text.parse().map_err(|_| "must be true or false".to_owned()))
+    }
+
+    fn switch(&mut self, key: &str) -> Result<Option<bool>, BadSetting> {
+        self.text(key, |text| match text {
+            "on" | "true" => Ok(true),
+            "off" | "false" => Ok(false),
+            _ => Err("must be on or off".to_owned()),
+        })
     }
 
     fn number(&mut self, key: &str, max: u64) -> Result<Option<u64>, BadSetting> {

@@ -46,7 +46,8 @@ impl Catalog {
 
     /// A list carries its own tag, which stands for its scope, and those of its members.
     pub fn document(&self, key: Key) -> Document {
-        let members = (0..self.homes.len()).filter(|&item| self.homes[item] == key);
+        let candidates = if key < self.homes.len() { 0 } else { self.homes.len() };
+        let members = (0..candidates).filter(|&item| self.homes[item] == key);
         let tags = iter::once(key).chain(members).map(|key| &self.tags[key]).collect();
         Document { version: self.versions[key], tags }
     }

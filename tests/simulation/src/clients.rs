@@ -10,7 +10,7 @@ use freshet_shared::tag::Tag;
 use crate::catalog::{Change, Key};
 use crate::counters::Event;
 use crate::node::{Node, Reply};
-use crate::random::{arrivals, chance, pick, popular, up_to};
+use crate::random::{arrivals, chance, pick, popular, up_to, zipf};
 use crate::runtime::{now, sleep};
 use crate::scenario::Workload;
 use crate::world::Deployment;
@@ -27,7 +27,7 @@ pub fn start(deployment: &Rc<Deployment>) {
     world.outside.spawn(async move {
         for gap in arrivals(workload.reads_per_second, duration) {
             sleep(gap).await;
-            read(&readers, popular(readers.world.keys()), None);
+            read(&readers, zipf(readers.world.keys()), None);
         }
     });
     let writers = Rc::clone(deployment);
@@ -110,12 +110,13 @@ async fn write(deployment: Rc<Deployment>) -> Option<()> {
     Some(())
 }
 
-fn any_change(Workload { items, lists, wide_purges, .. }: Workload) -> Change {
+fn any_change(Workload { items, lists, wide_purges, popular_writes, .. }: Workload) -> Change {
+    let item = if chance(popular_writes) { popular(items) } else { fastrand::usize(..items) };
     if chance(wide_purges) {
         *pick(&[Change::AllItems, Change::Everything])
     } else if chance(MOVES) {
-        Change::Move { item: popular(items), to: items + fastrand::usize(..lists) }
+        Change::Move { item, to: items + fastrand::usize(..lists) }
     } else {
-        Change::Edit { item: popular(items) }
+        Change::Edit { item }
     }
 }

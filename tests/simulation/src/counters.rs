@@ -13,7 +13,14 @@ pub enum Event {
     Served(Layer, Service),
     /// An isolate had a fresh entry in memory, but had to ask the log before it could serve it.
     HitWaited,
-    EdgePoll,
+    /// By an isolate or a relay.
+    OriginPoll,
+    OriginCheck,
+    RelayRequest,
+    RelayFailure,
+    /// Only in a run that is metered.
+    RelayAwakeSecond,
+    SegmentRead,
     OriginFetch,
     DatabaseLoad,
     Vouch,
@@ -56,6 +63,10 @@ pub struct Counters(BTreeMap<Event, u64>);
 impl Counters {
     pub(crate) fn count(&mut self, event: Event) {
         *self.0.entry(event).or_default() += 1;
+    }
+
+    pub(crate) fn since(&self, earlier: &Self) -> Self {
+        Self(self.iter().map(|(event, count)| (event, count - earlier[event])).collect())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Event, u64)> {

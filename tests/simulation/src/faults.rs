@@ -4,11 +4,11 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use crate::counters::Event;
-use crate::edge::Isolate;
+use crate::edge::{Isolate, Relay};
 use crate::origin::Origin;
 use crate::random::{arrivals, pick, up_to};
 use crate::runtime::sleep;
-use crate::world::Deployment;
+use crate::world::{Deployment, Pool};
 
 /// Each is given a span: how long it lasts, or how far back it reaches.
 const INCIDENTS: &[fn(&Deployment, Duration)] = &[
@@ -26,7 +26,10 @@ const INCIDENTS: &[fn(&Deployment, Duration)] = &[
     |on, span| on.isolates.any().node.host.freeze(span),
     |on, span| on.isolates.any().node.cut_off(span),
     |on, _| on.isolates.any().node.evict(0.7),
-    |on, _| on.isolates.any().cache_api.evict(0.5),
+    |on, _| on.isolates.any().centre.cache_api.evict(0.5),
+    |on, _| any_relays(on).into_iter().for_each(|relays| relays.replace_any(Relay::successor)),
+    |on, span| any_relays(on).into_iter().for_each(|relays| relays.any().node.host.freeze(span)),
+    |on, span| any_relays(on).into_iter().for_each(|relays| relays.any().node.cut_off(span)),
 ];
 
 pub fn start(deployment: &Rc<Deployment>) {
@@ -40,6 +43,10 @@ pub fn start(deployment: &Rc<Deployment>) {
             pick(&kinds)(&victim, up_to(scenario.max_lag * *pick(&[1, 4])));
         }
     });
+}
+
+fn any_relays(on: &Deployment) -> Option<&Pool<Relay>> {
+    fastrand::choice(&on.relays).map(|relays| &relays.shards)
 }
 
 fn restart_postgres(on: &Deployment, span: Duration) {
@@ -74,6 +81,6 @@ fn crash_origin(on: &Deployment, _: Duration) {
 fn crash_isolate(on: &Deployment, _: Duration) {
     on.isolates.replace_any(|crashed| {
         crashed.node.host.crash();
-        Isolate::start(&on.world, &on.origins, &crashed.cache_api)
+        Isolate::start(&on.world, &crashed.centre)
     });
 }

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Instant;
 
 use clap::Parser;
-use freshet_simulation::{Counters, Scenario, simulate};
+use freshet_simulation::{Counters, Scenario, scale, simulate};
 
 const VIOLATIONS_SHOWN: usize = 10;
 
@@ -23,10 +23,16 @@ struct Options {
     /// How many threads to use [default: one for each core]
     #[arg(long)]
     jobs: Option<NonZeroUsize>,
+    /// Run whole sites on 300 data centres instead, and hold them to their targets
+    #[arg(long)]
+    scale: bool,
 }
 
 fn main() -> ExitCode {
-    let Options { seeds, first, jobs } = Options::parse();
+    let Options { seeds, first, jobs, scale } = Options::parse();
+    if scale {
+        return if scale::report() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
     let jobs = jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     let (began, end) = (Instant::now(), first.saturating_add(seeds));
 

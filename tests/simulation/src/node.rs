@@ -1,6 +1,7 @@
-//! What an origin node and an isolate have in common: a process, a clock and memory.
+//! What origin nodes, relays and isolates have in common: a process, a clock and memory.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -42,8 +43,7 @@ pub struct Node {
     pub id: checker::Node,
     pub world: Rc<World>,
     pub host: Rc<Host>,
-    /// By key.
-    pub memory: Vec<Slot>,
+    memory: RefCell<BTreeMap<Key, Rc<Slot>>>,
     clock_offset: Duration,
     cut_off_until: Cell<Time>,
     /// The latest commit that this node's view has ever reached, and when it did.
@@ -52,12 +52,16 @@ pub struct Node {
 
 impl Node {
     pub fn new(world: &Rc<World>) -> Self {
+        Self::with_clock(world, up_to(world.scenario.faults.clock_skew))
+    }
+
+    pub fn with_clock(world: &Rc<World>, clock_offset: Duration) -> Self {
         Self {
             id: world.ledger.borrow_mut().next_node(),
             world: Rc::clone(world),
             host: Rc::default(),
-            memory: (0..world.keys()).map(|_| Slot::default()).collect(),
-            clock_offset: up_to(world.scenario.faults.clock_skew),
+            memory: RefCell::default(),
+            clock_offset,
             cut_off_until: Cell::default(),
             reached: Cell::default(),
         }
@@ -67,16 +71,24 @@ impl Node {
         START_OF_RUN + (now() + self.clock_offset)
     }
 
+    pub fn slot(&self, key: Key) -> Rc<Slot> {
+        Rc::clone(self.memory.borrow_mut().entry(key).or_default())
+    }
+
     pub fn remembered(&self, key: Key) -> Option<Entry> {
-        self.memory[key].entry.borrow().clone()
+        self.memory.borrow().get(&key)?.entry.borrow().clone()
     }
 
     pub fn remember(&self, key: Key, entry: &Entry) {
-        self.memory[key].entry.replace(Some(entry.clone()));
+        self.slot(key).entry.replace(Some(entry.clone()));
     }
 
     pub fn evict(&self, share: f64) {
-        self.memory.iter().filter(|_| chance(share)).for_each(|slot| drop(slot.entry.take()));
+        self.memory
+            .borrow()
+            .values()
+            .filter(|_| chance(share))
+            .for_each(|slot| drop(slot.entry.take()));
     }
 
     /// The way to the log and the source, which a partition cuts while clients still get through.

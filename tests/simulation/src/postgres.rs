@@ -26,7 +26,7 @@ struct Commit {
     version: Version,
     tags: Vec<Tag>,
     soft: bool,
-    before: Catalog,
+    change: Change,
 }
 
 struct LogRow {
@@ -39,6 +39,8 @@ struct LogRow {
 
 pub struct Postgres {
     catalog: Catalog,
+    /// Before any commit, for a failover to replay from.
+    initial: Catalog,
     commits: Vec<Commit>,
     /// Position `n` is at index `n - 1`. Trimmed rows stay, hidden, for a failover to go back to.
     log: Vec<LogRow>,
@@ -53,6 +55,7 @@ pub struct Postgres {
 impl Postgres {
     pub fn new(catalog: Catalog) -> Self {
         Self {
+            initial: catalog.clone(),
             catalog,
             commits: Vec::new(),
             log: Vec::new(),
@@ -86,10 +89,10 @@ impl Postgres {
     ) -> Option<(Version, Vec<Key>)> {
         self.is_up().then(|| {
             self.last_version += 1;
-            let (version, before) = (self.last_version, self.catalog.clone());
+            let version = self.last_version;
             let (keys, mut tags) = self.catalog.apply(change, version);
             tags.extend(unrelated);
-            self.commits.push(Commit { at: now(), version, tags, soft, before });
+            self.commits.push(Commit { at: now(), version, tags, soft, change });
             (version, keys)
         })
     }
@@ -148,8 +151,9 @@ impl Postgres {
         self.log.retain(|row| row.at <= replayed_to);
         self.trimmed = self.trimmed.min(self.log.len().saturating_sub(1));
         let lost: Vec<_> = self.commits.extract_if(.., |commit| commit.at > replayed_to).collect();
-        if let Some(first) = lost.first() {
-            self.catalog.clone_from(&first.before);
+        self.catalog.clone_from(&self.initial);
+        for commit in &self.commits {
+            self.catalog.apply(commit.change, commit.version);
         }
         lost.iter().map(|commit| commit.version).collect()
     }

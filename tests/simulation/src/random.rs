@@ -15,6 +15,11 @@ pub fn popular(count: usize) -> usize {
     (fastrand::f64().powi(3) * count as f64) as usize
 }
 
+/// An index whose chance is inverse to its rank: Zipf's law.
+pub fn zipf(count: usize) -> usize {
+    ((count as f64 + 1.0).powf(fastrand::f64()) as usize).clamp(1, count) - 1
+}
+
 pub fn up_to(longest: Duration) -> Duration {
     Duration::from_nanos(fastrand::u64(..=longest.as_nanos() as u64))
 }

@@ -17,6 +17,12 @@ impl Signal {
         self.0.borrow_mut().drain(..).for_each(|task| task.wake_at(now()));
     }
 
+    /// Waits for a notification or the deadline, and may end early for neither.
+    pub async fn next(&self, deadline: Time) {
+        let mut has_waited = false;
+        self.wait(deadline, || std::mem::replace(&mut has_waited, true).then_some(())).await;
+    }
+
     /// What `look` finds now or after a notification, unless the deadline comes first.
     pub async fn wait<T>(&self, deadline: Time, mut look: impl FnMut() -> Option<T>) -> Option<T> {
         let look_or_enlist = || {

@@ -1,17 +1,18 @@
 //! The parts of a run, and how they find each other.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
 use crate::catalog::Catalog;
 use crate::counters::{Counters, Event};
-use crate::edge::Isolate;
+use crate::edge::{DataCentre, Isolate, Relays};
 use crate::ledger::Ledger;
 use crate::network::Link;
 use crate::origin::Origin;
 use crate::postgres::Postgres;
-use crate::random::pick;
+use crate::random::{pick, up_to};
 use crate::runtime::Host;
 use crate::scenario::{Faults, Scenario};
 use crate::store::Store;
@@ -25,6 +26,7 @@ pub struct World {
     pub outside: Rc<Host>,
     pub ledger: RefCell<Ledger>,
     pub counters: RefCell<Counters>,
+    pub metered: RefCell<Counters>,
 }
 
 impl World {
@@ -50,6 +52,15 @@ impl<T> Pool<T> {
         Rc::clone(&pick(&self.0).borrow())
     }
 
+    /// The same node for the same number, every time.
+    pub fn slot(&self, number: usize) -> &RefCell<Rc<T>> {
+        &self.0[number % self.0.len()]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Rc<T>> {
+        self.0.iter().map(|node| Rc::clone(&node.borrow()))
+    }
+
     pub fn replace_any(&self, successor: impl FnOnce(&T) -> Rc<T>) {
         pick(&self.0).replace_with(|node| successor(node));
     }
@@ -64,6 +75,8 @@ impl<T> FromIterator<Rc<T>> for Pool<T> {
 pub struct Deployment {
     pub world: Rc<World>,
     pub origins: Rc<Pool<Origin>>,
+    /// By location hint, or none at all.
+    pub relays: Vec<Rc<Relays>>,
     pub isolates: Pool<Isolate>,
 }
 
@@ -77,12 +90,26 @@ impl Deployment {
             outside: Rc::default(),
             ledger: RefCell::default(),
             counters: RefCell::default(),
+            metered: RefCell::default(),
         });
         let origins = Rc::new((0..topology.origins).map(|_| Origin::start(&world)).collect());
-        let isolates = (0..topology.data_centres)
-            .flat_map(|_| vec![Store::new(faults.dropped_puts); topology.isolates_per_centre])
-            .map(|cache_api| Isolate::start(&world, &origins, &cache_api))
-            .collect();
-        Rc::new(Self { world, origins, isolates })
+        let (mut by_hint, mut isolates) = (BTreeMap::new(), Vec::new());
+        for &region in &scenario.regions {
+            let start = || Relays::start(&world, &origins, region.relay_to_origin).map(Rc::new);
+            let relays = by_hint.entry(region.location_hint).or_insert_with(start);
+            for _ in 0..region.data_centres {
+                let centre = Rc::new(DataCentre {
+                    region,
+                    cache_api: Store::new(faults.dropped_puts),
+                    relays: relays.clone(),
+                    origins: Rc::clone(&origins),
+                    clock_offset: up_to(faults.clock_skew),
+                });
+                let start = |_| Isolate::start(&world, &centre);
+                isolates.extend((0..topology.isolates_per_centre).map(start));
+            }
+        }
+        let relays = by_hint.into_values().flatten().collect();
+        Rc::new(Self { world, origins, relays, isolates: isolates.into_iter().collect() })
     }
 }

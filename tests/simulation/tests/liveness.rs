@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use freshet_shared::freshness::Lifetime;
 use freshet_simulation::{
-    Backend, Event, Faults, Latencies, Report, Scenario, Topology, Workload, simulate,
+    Backend, Event, Faults, Latencies, Region, Report, Scenario, Topology, Workload, simulate,
 };
 
 const ISOLATES: u64 = 6;
@@ -17,29 +17,33 @@ fn steady(reads_per_second: f64) -> Scenario {
     Scenario {
         seed: 1,
         duration: Duration::from_secs(30),
+        metered_from: None,
         max_lag: Duration::from_secs(1),
         lifetime: Lifetime { ttl: Duration::from_secs(86_400), ..Lifetime::default() },
+        regions: vec![Region {
+            data_centres: 2,
+            location_hint: "anywhere",
+            edge_to_origin: ms(40),
+            edge_to_relay: ms(5),
+            relay_to_origin: ms(40),
+        }],
         topology: Topology {
             origins: 3,
-            data_centres: 2,
             isolates_per_centre: 3,
             backend: Backend::Freshet,
             origin_view_tags: 1024,
             edge_view_tags: 1024,
             origin_tick: ms(25),
+            relays: None,
+            clock_margin: None,
         },
-        latencies: Latencies {
-            edge_to_origin: ms(40),
-            cache_api: ms(2),
-            redis: ms(1),
-            sequencer: ms(1),
-            query: ms(5),
-        },
+        latencies: Latencies { cache_api: ms(2), redis: ms(1), sequencer: ms(1), query: ms(5) },
         workload: Workload {
             items: 10,
             lists: 2,
             reads_per_second,
             writes_per_second: 1.0,
+            popular_writes: 1.0,
             direct_reads: 0.0,
             read_back: 0.0,
             soft_purges: 0.0,
@@ -65,7 +69,7 @@ fn under_steady_traffic_a_hit_in_memory_waits_for_nothing() {
 
 #[test]
 fn polls_grow_with_time_and_not_with_reads() {
-    let polls = |scenario| run(&scenario).counters[Event::EdgePoll];
+    let polls = |scenario| run(&scenario).counters[Event::OriginPoll];
     let usual = polls(steady(600.0));
     assert!(usual < ISOLATES * 30 * 4, "{usual} polls");
     assert!(polls(steady(6000.0)) < usual * 5 / 4);

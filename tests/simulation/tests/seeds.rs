@@ -19,7 +19,8 @@ fn no_seed_breaks_a_promise_and_every_path_is_taken() {
     let served = [Layer::Edge, Layer::Origin]
         .into_iter()
         .flat_map(|layer| services.map(|service| Event::Served(layer, service)));
-    for event in served.chain([Event::Vouch, Event::EpochChange, Event::LostWrite]) {
+    let relayed = [Event::RelayRequest, Event::RelayFailure, Event::SegmentRead];
+    for event in served.chain(relayed).chain([Event::Vouch, Event::EpochChange, Event::LostWrite]) {
         assert!(total[event] >= 100, "{event:?} happened only {} times", total[event]);
     }
 }

@@ -14,15 +14,21 @@ pub struct Simulate {
     /// How many threads to use [default: one for each core]
     #[arg(long)]
     jobs: Option<usize>,
+    /// Run whole sites on 300 data centres instead, and hold them to their targets
+    #[arg(long)]
+    scale: bool,
 }
 
 impl Simulate {
     pub fn run(self) -> Result<()> {
-        step(format!("Simulating {} seeds", self.seeds));
+        let subject =
+            if self.scale { "whole sites".into() } else { format!("{} seeds", self.seeds) };
+        step(format!("Simulating {subject}"));
         command("cargo")
             .args(["run", "--release", "--locked", "--package", "freshet-simulation", "--"])
             .args([format!("--seeds={}", self.seeds), format!("--first={}", self.first)])
             .args(self.jobs.map(|jobs| format!("--jobs={jobs}")))
+            .args(self.scale.then_some("--scale"))
             .run()
     }
 }

@@ -32,7 +32,7 @@ pub async fn from_origin(isolate: &Isolate, key: Key, stamp: Stamp) -> Option<En
     world.count(Event::OriginFetch);
     let (fields, Document { version, tags }) = match world.scenario.topology.backend {
         Backend::Freshet => {
-            let origin = isolate.origins.any();
+            let origin = isolate.centre.origins.any();
             let presented = Some(stamp.position).filter(|position| position.is_known());
             let answer = freshet(Rc::clone(&origin), key, presented);
             link.call(&origin.node.host, ORIGIN_TIMEOUT, answer).await??

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use freshet_shared::cache_status::Place;
+use freshet_shared::position::Position;
 use freshet_shared::read::{self, Filled, Load, Tier, Want};
 use freshet_shared::time::Moment;
 use freshet_shared::view::{Purged, Stamp, View};
@@ -24,13 +25,14 @@ const FILL_MARGIN: Duration = Duration::from_millis(500);
 pub struct Lookup {
     pub isolate: Rc<Isolate>,
     pub key: Key,
+    pub presented: Option<Position>,
 }
 
 impl Lookup {
     fn board(&self, want: Want) -> (Rc<Flight<Landing>>, bool) {
         let (node, lookup) = (&self.isolate.node, self.clone());
         let fill = || async move { read::fill(&lookup, want).await };
-        node.memory[self.key].fill.board(&node.host, ORIGIN_TIMEOUT + FILL_MARGIN, fill)
+        node.slot(self.key).fill.board(&node.host, ORIGIN_TIMEOUT + FILL_MARGIN, fill)
     }
 }
 
@@ -47,11 +49,11 @@ impl Tier for Lookup {
     }
 
     fn view<R>(&self, look: impl FnOnce(&View) -> R) -> R {
-        look(&self.isolate.view.borrow())
+        look(&self.isolate.follower.view.borrow())
     }
 
     async fn catch_up(&self, insist: bool) -> bool {
-        self.isolate.catch_up(insist).await
+        self.isolate.catch_up(self.presented, insist).await
     }
 
     fn remembered(&self) -> Option<Entry> {
@@ -65,10 +67,11 @@ impl Tier for Lookup {
     async fn recall(&self) -> Option<Entry> {
         let isolate = &self.isolate;
         let position = Some(self.view(View::position)).filter(|position| position.is_known())?;
-        let entry = isolate.cache_api.get(isolate.cache_link(), position.epoch, self.key).await?;
+        let entry =
+            isolate.centre.cache_api.get(isolate.cache_link(), position.epoch, self.key).await?;
         let validity = &entry.head.validity;
         if self.view(|view| validity.check(view) == Purged::Unknown && view.is_current(self.now()))
-            && let Some(position) = isolate.check(validity).await
+            && let Some(position) = isolate.follower.check(&**isolate, validity).await
         {
             isolate.node.world.count(Event::Vouch);
             validity.advance(Stamp { position, complete_at: Moment::default() });

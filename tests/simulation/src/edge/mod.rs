@@ -3,11 +3,12 @@
 mod fill;
 mod follower;
 mod lookup;
+mod relay;
 
-use std::cell::RefCell;
 use std::rc::Rc;
+use std::time::Duration;
 
-use freshet_edge::policy::pace::Pace;
+use freshet_edge::policy::following::Follower;
 use freshet_shared::cache_status::{EDGE, Outcome, Place};
 use freshet_shared::position::Position;
 use freshet_shared::read::{Read, Served};
@@ -19,29 +20,44 @@ use crate::entry::Entry;
 use crate::network::Link;
 use crate::node::{Node, Reply};
 use crate::origin::Origin;
+use crate::random::up_to;
 use crate::runtime::now;
+use crate::scenario::{Region, Topology};
 use crate::signal::Gate;
 use crate::store::Store;
 use crate::world::{Pool, World};
 use lookup::Lookup;
 
+pub use relay::{Relay, Relays};
+
+/// What the isolates in one place have in common.
+pub struct DataCentre {
+    pub region: Region,
+    pub cache_api: Rc<Store>,
+    pub relays: Option<Rc<Relays>>,
+    pub origins: Rc<Pool<Origin>>,
+    pub clock_offset: Duration,
+}
+
 pub struct Isolate {
     pub node: Node,
-    pub cache_api: Rc<Store>,
-    origins: Rc<Pool<Origin>>,
-    view: RefCell<View>,
-    pace: RefCell<Pace>,
+    pub centre: Rc<DataCentre>,
+    follower: Follower,
     catch_ups: Gate<bool>,
 }
 
 impl Isolate {
-    pub fn start(world: &Rc<World>, origins: &Rc<Pool<Origin>>, cache_api: &Rc<Store>) -> Rc<Self> {
+    pub fn start(world: &Rc<World>, centre: &Rc<DataCentre>) -> Rc<Self> {
+        let Topology { edge_view_tags, clock_margin, .. } = world.scenario.topology;
+        let node = match clock_margin {
+            Some(margin) => Node::with_clock(world, centre.clock_offset + up_to(margin)),
+            // Isolates that share no segments are promised nothing about each other's clocks.
+            None => Node::new(world),
+        };
         Rc::new(Self {
-            node: Node::new(world),
-            cache_api: Rc::clone(cache_api),
-            origins: Rc::clone(origins),
-            view: View::new(world.scenario.topology.edge_view_tags).into(),
-            pace: RefCell::default(),
+            node,
+            centre: Rc::clone(centre),
+            follower: Follower::new(View::new(edge_view_tags), fastrand::u32(..), clock_margin),
             catch_ups: Gate::default(),
         })
     }
@@ -49,10 +65,13 @@ impl Isolate {
     pub async fn read(self: Rc<Self>, key: Key, presented: Option<Position>) -> Option<Reply> {
         let (read, arrived) = (Read { started: self.node.clock(), presented }, now());
         self.on_read(read.started);
-        let is_hit = |entry: &Entry| read.is_hit(&self.view.borrow(), &entry.head.validity);
+        let is_hit =
+            |entry: &Entry| read.is_hit(&self.follower.view.borrow(), &entry.head.validity);
         let Served { entry, outcome } = match self.node.remembered(key).filter(is_hit) {
             Some(entry) => Served { entry, outcome: Outcome::Hit(Place::Memory) },
-            None => read.through(&Lookup { isolate: Rc::clone(&self), key }).await.ok()?,
+            None => {
+                read.through(&Lookup { isolate: Rc::clone(&self), key, presented }).await.ok()?
+            }
         };
 
         self.node.world.count(Event::Served(Layer::Edge, outcome.into()));
@@ -68,7 +87,7 @@ impl Isolate {
     }
 
     fn uplink(&self) -> Link {
-        self.node.uplink(self.node.world.scenario.latencies.edge_to_origin)
+        self.node.uplink(self.centre.region.edge_to_origin)
     }
 
     fn cache_link(&self) -> Link {
@@ -78,7 +97,7 @@ impl Isolate {
     fn store(&self, key: Key, entry: &Entry) {
         let stamp = entry.head.validity.stamp();
         if stamp.is_known() {
-            self.cache_api.put(self.cache_link(), stamp.epoch, key, entry);
+            self.centre.cache_api.put(self.cache_link(), stamp.epoch, key, entry);
         }
     }
 }

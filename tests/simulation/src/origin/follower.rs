@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
+use freshet_edge::policy::pace::POLL_TIMEOUT;
 use freshet_shared::backlog::Backlog;
 use freshet_shared::feed::{self, Feed, Poll};
 use freshet_shared::position::Position;
@@ -12,6 +13,7 @@ use freshet_shared::view::View;
 
 use super::Origin;
 use crate::counters::Event;
+use crate::network::Link;
 use crate::postgres::Head;
 use crate::runtime::{now, sleep};
 use crate::signal::Signal;
@@ -64,7 +66,14 @@ impl Origin {
         follower.round_ended.wait(now() + patience, synced).await
     }
 
-    pub async fn answer_poll(self: Rc<Self>, poll: Poll) -> Option<Feed> {
+    /// A poll as its sender sees it.
+    pub async fn poll_over(self: Rc<Self>, link: Link, poll: Poll) -> Option<Feed> {
+        self.node.world.count(Event::OriginPoll);
+        let limit = Duration::from_millis(poll.hold_ms) + POLL_TIMEOUT;
+        link.call(&self.node.host, limit, Rc::clone(&self).answer_poll(poll)).await?
+    }
+
+    async fn answer_poll(self: Rc<Self>, poll: Poll) -> Option<Feed> {
         let Follower { backlog, moved, .. } = &self.follower;
         let arrived = self.node.clock() + Duration::from_millis(1);
         if poll.sync {

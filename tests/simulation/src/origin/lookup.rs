@@ -35,7 +35,7 @@ impl Lookup {
     fn board(&self, want: Want) -> (Rc<Flight<Landing>>, bool) {
         let (node, lookup) = (&self.origin.node, self.clone());
         let fill = || async move { read::fill(&lookup, want).await };
-        node.memory[self.key].fill.board(&node.host, NO_LIMIT, fill)
+        node.slot(self.key).fill.board(&node.host, NO_LIMIT, fill)
     }
 
     fn redis_link(&self) -> Link {
