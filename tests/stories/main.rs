@@ -2,4 +2,8 @@
 //! `FRESHET_TEST_PRODUCTION` set, which imitates Cloudflare's network.
 
 mod edge;
+mod faults;
+mod observing;
+mod operating;
 mod origin;
+mod shipping;

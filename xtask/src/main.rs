@@ -17,6 +17,12 @@ enum Task {
     Simulate(commands::simulate::Simulate),
     /// Check that the simulation catches bugs planted in a copy of the source
     Mutants(commands::mutants::Mutants),
+    /// Check the promises on real processes while each part is killed, frozen and cut off
+    Chaos(commands::chaos::Chaos),
+    /// Measure Freshet beside its peers
+    Bench(commands::bench::Bench),
+    /// Build the release archive: the binary, and a worker that deploys with wrangler alone
+    Dist(commands::dist::Dist),
     /// Run one more edge on workerd, following the dev stack's log
     Edge(commands::edge::Edge),
     /// Build the worker into edge/build, as wrangler does by itself
@@ -33,6 +39,9 @@ fn main() -> ExitCode {
         Task::Test(test) => test.run(),
         Task::Simulate(simulate) => simulate.run(),
         Task::Mutants(mutants) => mutants.run(),
+        Task::Chaos(chaos) => chaos.run(),
+        Task::Bench(bench) => bench.run(),
+        Task::Dist(dist) => dist.run(),
         Task::Edge(edge) => edge.run(),
         Task::Worker { bundle: false } => xtask::worker::compile(),
         Task::Worker { bundle: true } => xtask::worker::bundle().map(drop),

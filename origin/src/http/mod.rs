@@ -2,8 +2,8 @@
 
 mod answer;
 mod auth;
-
 mod changes;
+mod console;
 mod error;
 mod input;
 mod openapi;
@@ -54,7 +54,8 @@ pub fn router(app: &'static App, has_catalog: bool, cors_origins: Vec<HeaderValu
         .route("/_freshet/metrics", get(operations::metrics))
         .route(LOG_PATH, get(operations::poll))
         .route(CHECK_PATH, post(operations::check))
-        .route(PURGE_PATH, post(operations::purge));
+        .route(PURGE_PATH, post(operations::purge))
+        .merge(console::routes());
     if has_catalog {
         let product =
             get(reads::product).put(changes::replace).patch(changes::patch).delete(changes::delete);

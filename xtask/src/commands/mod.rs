@@ -1,4 +1,7 @@
+pub mod bench;
+pub mod chaos;
 pub mod dev;
+pub mod dist;
 pub mod edge;
 pub mod mutants;
 pub mod simulate;

@@ -1,0 +1,9 @@
+//! The console at `/_freshet/console`.
+
+use axum::Router;
+
+use super::App;
+
+pub fn routes() -> Router<&'static App> {
+    Router::new()
+}

@@ -1,0 +1,1 @@
+//! The console and the commands that look at a deployment.
