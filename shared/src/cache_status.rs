@@ -36,7 +36,7 @@ pub enum Outcome {
 /// One tier's member of `Cache-Status`.
 #[derive(Clone, Copy, Debug)]
 pub struct Member {
-    name: &'static str,
+    pub name: &'static str,
     store: &'static str,
     source: &'static str,
 }

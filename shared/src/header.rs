@@ -8,6 +8,14 @@ pub const MIN_POSITION: &str = "freshet-min-position";
 pub const STAMP: &str = "freshet-stamp";
 /// On a write or purge: `everywhere` holds the answer until no cache can serve the old value.
 pub const WAIT: &str = "freshet-wait";
+/// On a read: asks for the entry's [`STAMP`] and [`TAGS`].
+pub const INSPECT: &str = "freshet-inspect";
+/// On the answer to such a read: the entry's tags, separated by spaces.
+pub const TAGS: &str = "freshet-tags";
+/// On a poll of the log: what the edge has counted since its last one.
+pub const COUNTS: &str = "freshet-counts";
+pub const REQUEST_ID: &str = "x-request-id";
+pub const SERVER_TIMING: &str = "server-timing";
 pub const CACHE_STATUS: &str = "cache-status";
 pub const CACHE_GROUPS: &str = "cache-groups";
 pub const CDN_CACHE_CONTROL: &str = "cdn-cache-control";

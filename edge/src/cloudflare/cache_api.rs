@@ -10,7 +10,7 @@ use js_sys::{Array, Uint8Array};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use wasm_bindgen::prelude::*;
 
-use super::entry::Entry;
+use super::entry::{Entry, Upstream};
 use super::js::{self, Blob, Headers, Response};
 use super::visit::Visit;
 use crate::policy::forwarding::Outgoing;
@@ -47,6 +47,9 @@ pub async fn store(url: &str, body: &JsValue, seconds: u64) {
 }
 
 pub async fn get(visit: &Visit, key: &Key, epoch: Epoch) -> Option<Entry> {
+    if !visit.isolate.settings.uses_cache_api {
+        return None;
+    }
     let record = fetch(&url(visit, &key.stored(epoch))).await?.bytes().await.ok()?;
     let start =
         |bytes: usize| record.subarray(0, u32::try_from(bytes).unwrap_or(u32::MAX)).to_vec();
@@ -55,7 +58,7 @@ pub async fn get(visit: &Visit, key: &Key, epoch: Epoch) -> Option<Entry> {
     Some(Entry::new(
         head,
         Blob::new(&Array::of1(&record.subarray(body_start as u32, record.length()))),
-        None,
+        Upstream::default(),
     ))
 }
 
@@ -64,9 +67,8 @@ pub async fn get(visit: &Visit, key: &Key, epoch: Epoch) -> Option<Entry> {
 pub fn put(visit: &Visit, key: &Key, entry: &Entry) {
     let (stamp, seconds) =
         (entry.head.validity.stamp(), entry.head.validity.useful_for(js::now()).as_secs());
-    let Some(head) = entry.head.encode().filter(|_| stamp.is_known() && seconds > 0) else {
-        return;
-    };
+    let is_wanted = visit.isolate.settings.uses_cache_api && stamp.is_known() && seconds > 0;
+    let Some(head) = is_wanted.then(|| entry.head.encode()).flatten() else { return };
     let record = Blob::new(&Array::of2(&Uint8Array::from(&head[..]), &entry.body));
     let url = url(visit, &key.stored(stamp.epoch));
     let _ = visit.in_background(async move { store(&url, &record, seconds + 1).await });

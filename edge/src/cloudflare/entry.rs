@@ -6,20 +6,33 @@ use std::rc::Rc;
 
 use freshet_shared::cache_status::{EDGE, Outcome};
 use freshet_shared::freshness::Validity;
-use freshet_shared::header::CACHE_STATUS;
+use freshet_shared::header::{CACHE_STATUS, SERVER_TIMING};
 use freshet_shared::record::Head;
 use freshet_shared::time::Moment;
 use wasm_bindgen::JsValue;
 
 use super::js::{self, Blob, Headers};
-use crate::policy::fields::FOR_THE_EDGE;
+use crate::policy::fields::{FOR_THE_EDGE, Fields};
 
 pub struct Stored {
     pub head: Head,
     pub body: Blob,
-    /// The origin's own `Cache-Status`, for the readers of the fill that fetched this.
-    upstream_status: Option<String>,
+    pub upstream: Upstream,
     prepared: OnceCell<Prepared>,
+}
+
+/// What the origin said of its own part, for the readers of the fill that fetched an entry.
+#[derive(Default)]
+pub struct Upstream {
+    status: Option<String>,
+    pub timing: Option<String>,
+}
+
+impl Upstream {
+    pub fn of(fields: &Fields) -> Self {
+        let field = |name| fields.get(name).map(str::to_owned);
+        Self { status: field(CACHE_STATUS), timing: field(SERVER_TIMING) }
+    }
 }
 
 /// `new Response` copies what it is given, so one of these serves every request.
@@ -34,8 +47,8 @@ pub struct Prepared {
 pub struct Entry(Rc<Stored>);
 
 impl Entry {
-    pub fn new(head: Head, body: Blob, upstream_status: Option<String>) -> Self {
-        Self(Rc::new(Stored { head, body, upstream_status, prepared: OnceCell::new() }))
+    pub fn new(head: Head, body: Blob, upstream: Upstream) -> Self {
+        Self(Rc::new(Stored { head, body, upstream, prepared: OnceCell::new() }))
     }
 
     /// The headers for this moment. They are touched at most once a second while the entry is hit.
@@ -55,7 +68,7 @@ impl Entry {
         let age = now.since(validity.born_at).as_secs();
         if prepared.shows.replace(Some((age, outcome))) != Some((age, outcome)) {
             let member = EDGE.served(outcome, validity.expires_at(), now);
-            match (&self.upstream_status, outcome) {
+            match (&self.upstream.status, outcome) {
                 (Some(upstream), Outcome::Forwarded { .. }) => {
                     prepared.headers.set(CACHE_STATUS, &format!("{upstream}, {member}"))
                 }

@@ -1,19 +1,20 @@
 //! Fetching an entry from the origin.
 
 use freshet_shared::freshness::Lifetime;
-use freshet_shared::header::{CACHE_STATUS, MIN_POSITION};
+use freshet_shared::header::{INSPECT, MIN_POSITION};
+use freshet_shared::position::Position;
 use freshet_shared::read::{Load, Tier};
 use freshet_shared::tag::TagSet;
 use freshet_shared::time::Moment;
 use wasm_bindgen::JsValue;
-use worker::console_warn;
 
 use super::body::Body;
-use super::entry::Entry;
+use super::entry::{Entry, Upstream};
 use super::isolate::Note;
-use super::js::{self, AbortController, Blob, Fetch, Headers};
+use super::js::{self, AbortController, Blob, Fetch, Headers, Response};
 use super::lookup::Lookup;
-use super::{cache_api, pass, reply};
+use super::visit::Visit;
+use super::{cache_api, pass, reply, tracing};
 use crate::policy::forwarding::{CONDITIONS, Outgoing, REROUTING};
 use crate::policy::storage::{Exchange, NotStored, Terms, is_outage};
 use crate::policy::tags;
@@ -63,26 +64,12 @@ async fn fetch_and_store(
     signal: &JsValue,
 ) -> Result<Entry, Failure> {
     let (visit, sent) = (&*lookup.visit, js::now());
-    let (settings, target) = (&visit.isolate.settings, visit.target());
     let validators = expired.as_ref().map(validators).unwrap_or_default();
     // Where answers have not been storable, the client's own conditions are the useful ones.
     let keeps_conditions = lookup.is_alone && validators.is_empty() && lookup.handover.is_some();
-    let is_unwanted = |name: &str| {
-        REROUTING.contains(&name)
-            || [MIN_POSITION, "content-length"].contains(&name)
-            || !keeps_conditions && CONDITIONS.contains(&name)
-    };
-    let headers = visit.forwarded_headers(is_unwanted, &["cookie", "accept-encoding"]);
+    let headers = headers_for_origin(visit, stamp.position, keeps_conditions);
     validators.iter().for_each(|(name, value)| headers.set(name, value));
-    if stamp.position.is_known() {
-        headers.set(MIN_POSITION, &stamp.position.to_string());
-    }
-
-    let url = format!("{}{}", settings.origin_url, target.path_and_query());
-    let response = Fetch { method: "GET", url: &url, headers: &headers, body: &JsValue::NULL }
-        .send(signal)
-        .await
-        .map_err(unreachable)?;
+    let response = get(visit, &headers, signal).await?;
     let mut exchange = Exchange {
         status: response.status(),
         fields: response.headers().to_fields(),
@@ -109,9 +96,8 @@ async fn fetch_and_store(
     if !exchange.is_from_freshet() {
         end_if_unsettled(lookup, &mut terms, &tags, sent);
     }
-    let upstream_status = exchange.fields.get(CACHE_STATUS).map(str::to_owned);
-    let entry =
-        Entry::new(exchange.into_head(terms, tags, stamp, blob.size()), blob, upstream_status);
+    let upstream = Upstream::of(&exchange.fields);
+    let entry = Entry::new(exchange.into_head(terms, tags, stamp, blob.size()), blob, upstream);
     visit.isolate.set_note(
         &lookup.crowd,
         must_revalidate(&entry).then_some(Note::Alone),
@@ -121,8 +107,27 @@ async fn fetch_and_store(
     Ok(entry)
 }
 
-fn unreachable(error: JsValue) -> Failure {
-    console_warn!("freshet: a fetch from the origin failed: {}", js::describe(&error));
+pub fn headers_for_origin(visit: &Visit, need: Position, keeps_conditions: bool) -> Headers {
+    let is_unwanted = |name: &str| {
+        REROUTING.contains(&name)
+            || [MIN_POSITION, INSPECT, "content-length"].contains(&name)
+            || !keeps_conditions && CONDITIONS.contains(&name)
+    };
+    let headers = visit.forwarded_headers(is_unwanted, &["cookie", "accept-encoding"]);
+    if need.is_known() {
+        headers.set(MIN_POSITION, &need.to_string());
+    }
+    headers
+}
+
+pub async fn get(visit: &Visit, headers: &Headers, signal: &JsValue) -> Result<Response, Failure> {
+    let url = format!("{}{}", visit.isolate.settings.origin_url, visit.target().path_and_query());
+    let fetch = Fetch { method: "GET", url: &url, headers, body: &JsValue::NULL };
+    fetch.send(signal).await.map_err(|error| unreachable(visit, &error))
+}
+
+fn unreachable(visit: &Visit, error: &JsValue) -> Failure {
+    tracing::fetch_failed(visit, error);
     Failure::Unreachable
 }
 
@@ -157,17 +162,21 @@ async fn admit(
     let blob = match body
         .read(length, visit.isolate.settings.max_body_bytes)
         .await
-        .map_err(unreachable)?
+        .map_err(|error| unreachable(visit, &error))?
     {
         Ok(blob) => blob,
         Err(why) => return Ok(Err(why)),
     };
-    let text = if target.plan.reads_body() {
-        Some(String::from(blob.text().await.map_err(unreachable)?))
-    } else {
-        None
-    };
+    let text = tagged_text(visit, &blob).await?;
     Ok(tags::of_response(exchange, target, text.as_deref()).map(|tags| (blob, terms, tags)))
+}
+
+/// The body as text, if the route's rules take tags from it.
+pub async fn tagged_text(visit: &Visit, body: &Blob) -> Result<Option<String>, Failure> {
+    if !visit.target().plan.reads_body() {
+        return Ok(None);
+    }
+    Ok(Some(body.text().await.map_err(|error| unreachable(visit, &error))?.into()))
 }
 
 /// An origin that lags may have answered from before a purge. Such an entry lasts only until the

@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use freshet_shared::header::{CACHE_STATUS, MIN_POSITION};
+use freshet_shared::audit::Sampler;
+use freshet_shared::counts::Counts;
+use freshet_shared::header::{CACHE_STATUS, INSPECT, MIN_POSITION};
 use freshet_shared::key::Key;
 use freshet_shared::read::Filled;
 use freshet_shared::time::Moment;
@@ -19,6 +21,7 @@ use super::entry::Entry;
 use super::fill::Failure;
 use super::flights::Flights;
 use super::follower::Follower;
+use super::js;
 use crate::policy::forwarding::{CONDITIONS, CREDENTIALS};
 use crate::policy::settings::{BadSetting, Settings};
 
@@ -38,6 +41,9 @@ pub struct Isolate {
     pub settings: Settings,
     pub follower: Follower,
     pub fills: Flights<Key, Result<Filled<Entry>, Failure>>,
+    /// What has happened since the last poll took these to the origin.
+    pub counts: RefCell<Counts>,
+    pub audits: Sampler,
     memory: RefCell<Cache<Key, Entry, ByBytes>>,
     /// By a hash of the key: a collision only changes who waits for whom.
     notes: RefCell<Cache<u64, (Note, Moment)>>,
@@ -85,6 +91,7 @@ impl Isolate {
         // These cross into JS on every hit, and interning spares decoding them each time.
         for name in CONDITIONS.into_iter().chain(CREDENTIALS).chain([
             MIN_POSITION,
+            INSPECT,
             CACHE_STATUS,
             "age",
             "upgrade",
@@ -95,6 +102,8 @@ impl Isolate {
         Ok(Rc::new(Self {
             follower: Follower::new(&settings, env),
             fills: Flights::default(),
+            counts: RefCell::default(),
+            audits: Sampler::new(settings.audit_interval, js::now()),
             memory: RefCell::new(Cache::with_weighter(settings.memory_bytes, ByBytes)),
             notes: RefCell::new(Cache::new(MAX_NOTES)),
             settings,
@@ -106,7 +115,14 @@ impl Isolate {
     }
 
     pub fn remember(&self, key: &Key, entry: &Entry) {
-        self.memory.borrow_mut().insert(key.clone(), entry.clone());
+        if self.settings.memory_bytes == 0 {
+            return;
+        }
+        let (mut memory, mut counts) = (self.memory.borrow_mut(), self.counts.borrow_mut());
+        let wanted = memory.len() + usize::from(!memory.contains_key(key));
+        memory.insert(key.clone(), entry.clone());
+        counts.evictions += wanted.saturating_sub(memory.len()) as u64;
+        counts.set_memory(memory.len(), memory.weight());
     }
 
     pub fn forget(&self, key: &Key) -> bool {

@@ -73,6 +73,8 @@ extern "C" {
     pub fn slice(this: &Blob, start: usize, end: usize) -> Blob;
     #[wasm_bindgen(method, catch)]
     pub async fn text(this: &Blob) -> Result<js_sys::JsString, JsValue>;
+    #[wasm_bindgen(method, catch)]
+    pub async fn bytes(this: &Blob) -> Result<Uint8Array, JsValue>;
 
     #[wasm_bindgen(js_name = ReadableStream)]
     pub type Stream;

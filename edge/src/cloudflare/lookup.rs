@@ -4,101 +4,27 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use freshet_shared::cache_status::{Outcome, Place};
+use freshet_shared::cache_status::Place;
 use freshet_shared::key::Key;
 use freshet_shared::position::Position;
-use freshet_shared::read::{self, Filled, Load, Read, Refusal, Served, Tier, Want};
+use freshet_shared::read::{self, Filled, Load, Tier, Want};
 use freshet_shared::time::Moment;
 use freshet_shared::view::{Purged, Stamp, View};
 
 use super::entry::Entry;
 use super::fill::{self, Failure};
 use super::flights::Flight;
-use super::isolate::Note;
 use super::js::{self, Response};
 use super::visit::Visit;
-use super::{cache_api, follower, pass, reply};
+use super::{cache_api, follower};
 use crate::policy::forwarding::{Fit, Outgoing};
 
 /// How long a reader who could be given a stale entry waits on an origin that seems to be down.
 const OUTAGE_PATIENCE: Duration = Duration::from_secs(1);
 /// What a fill may take on top of the origin's own time.
 const FILL_MARGIN: Duration = Duration::from_secs(4);
-/// One try may only find out which variant to ask for.
-const SHARED_TRIES: usize = 2;
 
 type Landing = Result<Filled<Entry>, Failure>;
-
-/// The answer from memory, if it needs no waiting.
-pub fn hit(visit: &Visit, read: Read) -> Option<Response> {
-    if read.presented.is_some() && !visit.isolate.settings.origin_lag.is_zero() {
-        return None;
-    }
-    let first = visit.isolate.remembered(&visit.target().key)?;
-    let entry = match visit.fit(&first.head) {
-        Fit::Yes => first,
-        Fit::OtherVariant => visit
-            .isolate
-            .remembered(&visit.variant_key(&first.head))
-            .filter(|entry| visit.fit(&entry.head) == Fit::Yes)?,
-        Fit::NotShared => return None,
-    };
-    let is_hit = read.is_hit(&visit.isolate.follower.view.borrow(), &entry.head.validity);
-    is_hit.then(|| reply::from_entry(visit, &entry, Outcome::Hit(Place::Memory), read.started))
-}
-
-pub async fn read(visit: Rc<Visit>, mut read: Read) -> Response {
-    if wait_for_lagging_origin(&visit, read).await {
-        read.started = js::now();
-    }
-    let mut tries = 0;
-    loop {
-        let first = visit.isolate.remembered(&visit.target().key);
-        let key = match first.map(|first| (visit.fit(&first.head), first)) {
-            None | Some((Fit::Yes, _)) => visit.target().key.clone(),
-            Some((Fit::OtherVariant, first)) => visit.variant_key(&first.head),
-            Some((Fit::NotShared, _)) => return pass::read(&visit, "credentials").await,
-        };
-        let mut lookup = Lookup { presented: read.presented, ..Lookup::new(&visit, key) };
-        match visit.isolate.note(&lookup.crowd, read.started) {
-            Some(Note::Stream(why)) => return pass::read(&visit, why).await,
-            note => lookup.is_alone = note.is_some() || tries >= SHARED_TRIES,
-        }
-
-        let result = read.through(&lookup).await;
-        let own_response = lookup.handover.and_then(|handover| handover.take());
-        return match (result, own_response) {
-            (Ok(Served { entry, outcome }), unused) => {
-                js::discard(unused.and_then(|response| response.body()));
-                reply::from_entry(&visit, &entry, outcome, js::now())
-            }
-            (Err(_), Some(response)) => response,
-            (Err(Refusal::Failed(Failure::NotShared)), None) if !lookup.is_alone => {
-                tries += 1;
-                continue;
-            }
-            (Err(Refusal::Failed(failure)), None) if read.presented.is_none() => {
-                reply::problem(failure.status(), failure)
-            }
-            (Err(refusal), None) => reply::problem(503, refusal),
-        };
-    }
-}
-
-/// Holds a read with a position until even a lagging origin has that write.
-async fn wait_for_lagging_origin(visit: &Visit, read: Read) -> bool {
-    let Some(position) = read.presented.filter(|_| !visit.isolate.settings.origin_lag.is_zero())
-    else {
-        return false;
-    };
-    let follower = &visit.isolate.follower;
-    let mut settles_at = js::now() + visit.isolate.settings.origin_lag;
-    if follower.view.borrow().includes(position) {
-        settles_at = settles_at.min(follower.settling.borrow().of_position(position));
-    }
-    js::sleep(settles_at.since(js::now())).await;
-    true
-}
 
 #[derive(Clone)]
 pub struct Lookup {
@@ -107,13 +33,13 @@ pub struct Lookup {
     /// Names the readers who may wait for each other: those with credentials keep to themselves.
     pub crowd: Key,
     pub is_alone: bool,
-    presented: Option<Position>,
+    pub presented: Option<Position>,
     /// Where a fill leaves a response that only its own reader may have. `None` behind a hit.
     pub handover: Option<Rc<Cell<Option<Response>>>>,
 }
 
 impl Lookup {
-    fn new(visit: &Rc<Visit>, key: Key) -> Self {
+    pub fn new(visit: &Rc<Visit>, key: Key) -> Self {
         let crowd = key.clone().with(visit.has_credentials());
         Self {
             visit: Rc::clone(visit),

@@ -3,6 +3,7 @@
 //! Two of the runtime's rules shape it. Requests share plain data and promises, never a waker, a
 //! `Response` or a stream. And a panic ends the isolate with every request on it.
 
+mod audit;
 mod body;
 mod cache_api;
 mod entry;
@@ -14,16 +15,20 @@ mod js;
 mod log_client;
 mod lookup;
 mod pass;
+mod reads;
 mod relay;
 mod relay_client;
 mod reply;
+mod tracing;
 mod visit;
 mod writes;
 
 use std::rc::Rc;
 
+use freshet_shared::counts::Ending;
 use freshet_shared::header::{MIN_POSITION, OPERATIONS_PREFIX};
 use freshet_shared::read::Read;
+use freshet_shared::rollout::Treatment;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 use worker::worker_sys::Context;
@@ -44,18 +49,18 @@ pub fn handle(request: Request, env: JsValue, context: Context) -> JsValue {
         }
     };
     let method = request.method();
-    let visit = Visit::new(isolate, request, context);
+    let visit = Rc::new(Visit::new(isolate, request, context));
     let target = visit.target();
 
     if target.path().starts_with(OPERATIONS_PREFIX) {
-        return later(writes::operate(visit));
+        return later(visit, async |visit| writes::operate(visit).await);
     }
     match method.as_str() {
         "GET" | "HEAD" => {}
         "OPTIONS" | "TRACE" => {
-            return later(async move { pass::to_origin(&visit, "method", "method").await });
+            return later(visit, async |visit| pass::to_origin(visit, "method", "method").await);
         }
-        _ => return later(writes::write(visit)),
+        _ => return later(visit, writes::write),
     }
     let bypass = [
         (target.plan.bypass, "rule"),
@@ -63,20 +68,42 @@ pub fn handle(request: Request, env: JsValue, context: Context) -> JsValue {
         (visit.wants_websocket(), "upgrade"),
     ];
     if let Some((_, why)) = bypass.into_iter().find(|(applies, _)| *applies) {
-        return later(async move { pass::to_origin(&visit, "bypass", why).await });
+        return around_the_cache(visit, why);
     }
 
     let read = match visit.received(MIN_POSITION).map(|token| token.parse()).transpose() {
-        Ok(presented) => Read { started: js::now(), presented },
+        Ok(presented) => Read { started: visit.began, presented },
         Err(why) => return reply::problem(400, format!("Freshet-Min-Position is {why}")).into(),
     };
-    follower::on_read(&visit, read.started);
-    match lookup::hit(&visit, read) {
+    let treatment = visit.isolate.settings.rollout.treatment(|| &target.key);
+    if treatment != Treatment::Uncached {
+        follower::on_read(&visit, read.started);
+    }
+    if treatment == Treatment::Shadow {
+        reads::shadow(&visit, read);
+    }
+    if let Some(why) = treatment.bypass_detail() {
+        return around_the_cache(visit, why);
+    }
+    match reads::hit(&visit, read) {
         Some(response) => response.into(),
-        None => later(lookup::read(Rc::new(visit), read)),
+        None => later(visit, async move |visit| reads::read(visit, read).await),
     }
 }
 
-fn later(response: impl Future<Output = Response> + 'static) -> JsValue {
-    future_to_promise(async { Ok(response.await.into()) }).into()
+fn around_the_cache(visit: Rc<Visit>, why: &'static str) -> JsValue {
+    later(visit, async move |visit| {
+        let response = pass::to_origin(visit, "bypass", why).await;
+        visit.count(Ending::Bypass, js::now());
+        response
+    })
+}
+
+fn later(visit: Rc<Visit>, answer: impl AsyncFnOnce(&Rc<Visit>) -> Response + 'static) -> JsValue {
+    let answering = async move {
+        let response = answer(&visit).await;
+        tracing::mark(&visit, &response);
+        Ok(response.into())
+    };
+    future_to_promise(answering).into()
 }

@@ -3,11 +3,10 @@
 use freshet_shared::cache_status::EDGE;
 use freshet_shared::header::CACHE_STATUS;
 use wasm_bindgen::JsValue;
-use worker::console_warn;
 
 use super::js::{self, Fetch, Headers, Response};
-use super::reply;
 use super::visit::Visit;
+use super::{reply, tracing};
 use crate::policy::fields::FOR_THE_EDGE;
 use crate::policy::forwarding::Outgoing;
 
@@ -56,7 +55,7 @@ async fn forward(
             relay(&body, response.status(), &for_client(&response.headers(), reason, why))
         }
         Err(error) => {
-            console_warn!("freshet: a fetch from the origin failed: {}", js::describe(&error));
+            tracing::fetch_failed(visit, &error);
             reply::problem(502, "the origin could not be reached")
         }
     }

@@ -2,17 +2,21 @@
 
 use freshet_shared::cache_status::{EDGE, Outcome};
 use freshet_shared::conditional::Conditions;
-use freshet_shared::header::CACHE_STATUS;
+use freshet_shared::header::{CACHE_STATUS, STAMP, TAGS};
 use freshet_shared::problem::{self, Problem};
+use freshet_shared::tag::Tag;
 use freshet_shared::time::Moment;
 use wasm_bindgen::JsValue;
 
 use super::entry::Entry;
+use super::fill::tagged_text;
 use super::js::{self, Headers, Response};
 use super::visit::Visit;
+use crate::policy::fields::Fields;
 use crate::policy::forwarding::Outgoing;
 use crate::policy::range::{Portion, portion};
 use crate::policy::storage::modified_at;
+use crate::policy::tags;
 
 /// The answer to a GET or HEAD from an entry. For a HEAD the runtime drops the body itself.
 pub fn from_entry(visit: &Visit, entry: &Entry, outcome: Outcome, now: Moment) -> Response {
@@ -55,6 +59,16 @@ pub fn from_entry(visit: &Visit, entry: &Entry, outcome: Outcome, now: Moment) -
             response
         }
     }
+}
+
+/// Adds what `Freshet-Inspect` asks for. An entry holds only its tags' hashes, so they are derived
+/// again.
+pub async fn describe(visit: &Visit, entry: &Entry, response: &Response) {
+    let text = tagged_text(visit, &entry.body).await.ok().flatten();
+    let tags = tags::declared(&Fields(entry.head.headers.clone()), visit.target(), text.as_deref());
+    let tags: Vec<_> = tags.iter().flatten().map(Tag::encoded).collect();
+    response.headers().set(TAGS, &tags.join(" "));
+    response.headers().set(STAMP, &entry.head.validity.stamp().to_string());
 }
 
 pub fn has_no_body(status: u16) -> bool {

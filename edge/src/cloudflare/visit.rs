@@ -1,7 +1,12 @@
 //! One client request.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
+use freshet_shared::counts::Ending;
+use freshet_shared::header::REQUEST_ID;
+use freshet_shared::time::Moment;
+use freshet_shared::trace;
 use js_sys::Promise;
 use worker::worker_sys::Context;
 
@@ -15,13 +20,29 @@ pub struct Visit {
     pub request: Request,
     pub headers: Headers,
     pub context: Context,
+    pub began: Moment,
     target: Target,
+    request_id: OnceCell<String>,
 }
 
 impl Visit {
     pub fn new(isolate: Rc<Isolate>, request: Request, context: Context) -> Self {
         let target = Target::new(request.url(), &isolate.settings.routes);
-        Self { isolate, headers: request.headers(), request, context, target }
+        let (headers, began) = (request.headers(), js::now());
+        Self { isolate, request, headers, context, began, target, request_id: OnceCell::new() }
+    }
+
+    pub fn request_id(&self) -> &str {
+        self.request_id.get_or_init(|| {
+            let given = self.received(REQUEST_ID).or_else(|| self.received("cf-ray"));
+            trace::request_id(given.as_deref(), || {
+                (js_sys::Math::random() * u64::MAX as f64) as u64
+            })
+        })
+    }
+
+    pub fn count(&self, ending: Ending, now: Moment) {
+        self.isolate.counts.borrow_mut().read(ending, now.since(self.began));
     }
 
     pub fn wants_websocket(&self) -> bool {
@@ -48,6 +69,7 @@ impl Visit {
                 None => headers.delete(name),
             }
         }
+        headers.set(REQUEST_ID, self.request_id());
         headers
     }
 }

@@ -5,11 +5,10 @@ use std::time::Duration;
 
 use freshet_shared::header::{POSITION, WAIT, waits_everywhere};
 use freshet_shared::position::Position;
-use worker::console_warn;
 
 use super::js::{self, Headers, Response, Url};
 use super::visit::Visit;
-use super::{cache_api, follower, pass, reply};
+use super::{cache_api, follower, pass, reply, tracing};
 use crate::policy::forwarding::Outgoing;
 use crate::policy::tags::{group_path, groups};
 
@@ -18,25 +17,25 @@ const RETRY_PAUSES: [Duration; 3] =
     [Duration::from_secs(1), Duration::from_secs(3), Duration::from_secs(6)];
 
 /// A request under `/_freshet/`. It may carry Freshet's secret, so it goes only to the log's node.
-pub async fn operate(visit: Visit) -> Response {
+pub async fn operate(visit: &Visit) -> Response {
     if let Err(why) = visit.isolate.follower.log.ensure_trusted().await {
         return reply::problem(502, why);
     }
     let response =
-        pass::to_server(&visit, visit.isolate.settings.log_url(), "bypass", "operations").await;
+        pass::to_server(visit, visit.isolate.settings.log_url(), "bypass", "operations").await;
     if let Some(position) = position_in(&response.headers()) {
-        take_effect_here(&visit, position).await;
+        take_effect_here(visit, position).await;
     }
     response
 }
 
-pub async fn write(visit: Visit) -> Response {
+pub async fn write(visit: &Rc<Visit>) -> Response {
     let everywhere = match waits_everywhere(visit.received(WAIT).as_deref()) {
         Ok(everywhere) => everywhere,
         Err(why) => return reply::problem(400, why),
     };
-    let (visit, landing) = (Rc::new(visit), Rc::new(std::cell::Cell::new(None)));
-    let (writer, landed) = (Rc::clone(&visit), Rc::clone(&landing));
+    let landing = Rc::new(std::cell::Cell::new(None));
+    let (writer, landed) = (Rc::clone(visit), Rc::clone(&landing));
     // In the background, so that a client who hangs up does not take the purge with it.
     let done =
         visit.in_background(async move { landed.set(Some(forward(&writer, everywhere).await)) });
@@ -72,7 +71,7 @@ async fn forward(visit: &Visit, everywhere: bool) -> Response {
             }
         }
         Err(why) => {
-            console_warn!("freshet: cannot purge the URLs of a write yet: {why}");
+            tracing::warn(visit, &format!("cannot purge the URLs of a write yet: {why}"));
             visit.isolate.forget(&visit.target().key);
             cache_api::delete(visit, &visit.target().key).await;
             keep_trying(visit, paths);

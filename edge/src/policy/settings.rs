@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use freshet_shared::feed;
+use freshet_shared::rollout::{Rollout, SHADOW_AUDIT_INTERVAL};
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::routes::Routes;
 
 const DEFAULT_ORIGIN_TIMEOUT: Duration = Duration::from_secs(25);
+const DEFAULT_AUDIT_INTERVAL: Duration = Duration::from_secs(60);
 /// Cloudflare keeps an idle object's memory about this long, so a longer gap looks like a first poll.
 pub const DEFAULT_RELAY_AWAKE: Duration = Duration::from_secs(10);
 pub const DEFAULT_CLOCK_MARGIN: Duration = Duration::from_millis(50);
@@ -34,6 +36,9 @@ pub struct Settings {
     pub origin_timeout: Duration,
     pub memory_bytes: u64,
     pub max_body_bytes: usize,
+    pub uses_cache_api: bool,
+    pub rollout: Rollout,
+    pub audit_interval: Duration,
     pub routes: Routes,
     /// How many purged tags an isolate's view has room for.
     pub view_tags: usize,
@@ -64,6 +69,12 @@ impl Settings {
             shards.ok_or_else(|| format!("must be a whole number from 1 to {MAX_RELAY_SHARDS}"))
         };
         let clock_margin = table.duration("CLOCK_MARGIN")?.unwrap_or(DEFAULT_CLOCK_MARGIN);
+        let rollout = Rollout {
+            percent: table.number("CACHE_PERCENT", 100)?.unwrap_or(100) as u8,
+            shadow: table.switch("SHADOW")?.unwrap_or(false),
+        };
+        let usual_interval =
+            if rollout.shadow { SHADOW_AUDIT_INTERVAL } else { DEFAULT_AUDIT_INTERVAL };
         let settings = Self {
             origin_url: table.required("ORIGIN_URL", base_url)?,
             log_url: table.text("LOG_URL", base_url)?,
@@ -74,6 +85,9 @@ impl Settings {
             memory_bytes: table.number("MEMORY_MB", 96)?.unwrap_or(24) << 20,
             max_body_bytes: (table.number("MAX_BODY_KB", 32 * 1024)?.unwrap_or(2048) << 10)
                 as usize,
+            uses_cache_api: table.switch("CACHE_API")?.unwrap_or(true),
+            rollout,
+            audit_interval: table.duration("AUDIT_INTERVAL")?.unwrap_or(usual_interval),
             routes: Routes::from_json(table.tables("ROUTES")?)?,
             view_tags: table.number("VIEW_TAGS", 1 << 19)?.unwrap_or(0).max(MIN_VIEW_TAGS) as usize,
             relays: table.switch("RELAYS")?.unwrap_or(true),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use freshet_shared::freshness::{Lifetime, Validity};
-use freshet_shared::header::{CACHE_STATUS, CDN_CACHE_CONTROL, STAMP};
+use freshet_shared::header::{CACHE_STATUS, CDN_CACHE_CONTROL, REQUEST_ID, SERVER_TIMING, STAMP};
 use freshet_shared::record::Head;
 use freshet_shared::tag::TagSet;
 use freshet_shared::time::Moment;
@@ -214,7 +214,7 @@ impl Exchange {
             Some(vouched) => Stamp { position: vouched.parse().unwrap_or_default(), ..own_stamp },
             None => own_stamp,
         };
-        for of_this_exchange in ["age", CACHE_STATUS, "content-length"] {
+        for of_this_exchange in ["age", CACHE_STATUS, "content-length", REQUEST_ID, SERVER_TIMING] {
             self.fields.take(of_this_exchange);
         }
         if !terms.may_revalidate {

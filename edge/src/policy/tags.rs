@@ -7,6 +7,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use sfv::{BareItem, List, ListEntry, Parser};
 
+use super::fields::Fields;
 use super::storage::{Exchange, NotStored};
 use super::target::Target;
 
@@ -16,16 +17,29 @@ pub fn of_response(
     target: &Target,
     body: Option<&str>,
 ) -> Result<TagSet, NotStored> {
+    let mut tags = declared(&response.fields, target, body)?;
+    tags.push(Tag::of_path(target.path()));
+    if !response.is_from_freshet() {
+        let groups = response.fields.get(CACHE_GROUPS).and_then(groups).unwrap_or_default();
+        tags.extend(groups.iter().map(|group| Tag::of_path(&group_path(group))));
+    }
+    Ok(tags.iter().collect())
+}
+
+/// The tags that the origin's headers and the route's rules give.
+pub fn declared(
+    fields: &Fields,
+    target: &Target,
+    body: Option<&str>,
+) -> Result<Vec<Tag>, NotStored> {
     if target.plan.is_untaggable {
         return Err(NotStored::UntaggablePath);
     }
-    let groups = groups(response.fields.get(CACHE_GROUPS).unwrap_or_default())
-        .ok_or(NotStored::MalformedTags)?;
-    let mut tags = groups.clone();
+    let mut tags =
+        groups(fields.get(CACHE_GROUPS).unwrap_or_default()).ok_or(NotStored::MalformedTags)?;
     // Fastly's list has spaces, Cloudflare's commas, and Varnish takes both.
-    for list in ["surrogate-key", "xkey", "cache-tag"]
-        .into_iter()
-        .filter_map(|name| response.fields.get(name))
+    for list in
+        ["surrogate-key", "xkey", "cache-tag"].into_iter().filter_map(|name| fields.get(name))
     {
         for text in list.split([' ', '\t', ',']).filter(|text| !text.is_empty()) {
             let is_clear = !text.contains(['"', char::REPLACEMENT_CHARACTER]);
@@ -45,12 +59,7 @@ pub fn of_response(
     if tags.len() > MAX_TAGS_PER_ENTRY {
         return Err(NotStored::TooManyTags);
     }
-
-    tags.push(Tag::of_path(target.path()));
-    if !response.is_from_freshet() {
-        tags.extend(groups.iter().map(|group| Tag::of_path(&group_path(group))));
-    }
-    Ok(tags.iter().collect())
+    Ok(tags)
 }
 
 /// The members of `Cache-Groups` or `Cache-Group-Invalidation` (RFC 9875).

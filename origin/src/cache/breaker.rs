@@ -15,6 +15,7 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::connection::{Connection, Servers};
+use crate::metrics;
 
 const TIMEOUTS_TO_OPEN: u32 = 3;
 const PROBE_INTERVAL: Duration = Duration::from_millis(500);
@@ -59,6 +60,7 @@ impl Breaker {
     {
         let connection = self.connection.read().clone().ok_or(Down)?;
         let Ok(answer) = timeout(self.timeout, ask(connection)).await else {
+            metrics::note(|events| events.redis_errors += 1);
             if self.timeouts_in_a_row.fetch_add(1, Relaxed) + 1 >= TIMEOUTS_TO_OPEN {
                 self.open("it is not answering");
             }
@@ -67,6 +69,7 @@ impl Breaker {
         };
         self.timeouts_in_a_row.store(0, Relaxed);
         answer.map_err(|error| {
+            metrics::note(|events| events.redis_errors += 1);
             if needs_new_connection(&error) {
                 self.open(&error.to_string());
             }

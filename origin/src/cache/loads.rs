@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use super::replicas::Replicas;
 use crate::clock;
 use crate::database::{Database, Pool, Reader};
-use crate::metrics::{self, Server};
+use crate::metrics;
 use crate::purge_log::Log;
 
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -57,6 +57,7 @@ pub struct Loads {
     primary: Pool,
     replicas: Replicas,
     max_running: usize,
+    max_queued: usize,
     running: Semaphore,
     running_or_queued: Semaphore,
 }
@@ -69,6 +70,7 @@ impl Loads {
             primary: primary.pool(max_running.into()),
             replicas,
             max_running: max_running.into(),
+            max_queued: max_queued.into(),
             running: Semaphore::new(max_running.into()),
             running_or_queued: Semaphore::new(usize::from(max_running) + usize::from(max_queued)),
         }
@@ -91,7 +93,7 @@ impl Loads {
         if may_use_replica
             && let Some((rows, position)) = self.replicas.load(query, need.position).await
         {
-            metrics::count_load(Server::Replica);
+            metrics::note(|events| events.replica_loads += 1);
             return Ok(Loaded { rows, stamp: Stamp { position, ..need }, began });
         }
 
@@ -99,7 +101,7 @@ impl Loads {
         // Later than the fill's stamp, and still before the read.
         let (stamp, began) = (log.view(View::stamp), clock::now());
         let rows = in_time(query.run(&mut connection)).await?;
-        metrics::count_load(Server::Primary);
+        metrics::note(|events| events.primary_loads += 1);
         Ok(Loaded { rows, stamp, began })
     }
 
@@ -107,6 +109,15 @@ impl Loads {
     pub(super) async fn admit(&self) -> Result<Admitted<'_>, Unavailable> {
         let _slot = self.slot().await?;
         Ok(Admitted { connection: self.primary.reader().await?, _slot })
+    }
+
+    pub fn pool(&self) -> &Pool {
+        &self.primary
+    }
+
+    pub fn queued(&self) -> usize {
+        (self.max_queued + self.running.available_permits())
+            .saturating_sub(self.running_or_queued.available_permits())
     }
 
     pub(super) fn is_half_full(&self) -> bool {

@@ -13,7 +13,7 @@ use sqlx::PgConnection;
 use tokio::time::timeout_at;
 
 use super::flights::{Flight, Landing};
-use super::loads::{Loaded, Query};
+use super::loads::Query;
 use super::store::Turn;
 use super::{Cache, Cached, Document, Source, Unavailable};
 use crate::clock;
@@ -24,6 +24,8 @@ const OUTAGE_PATIENCE: Duration = Duration::from_millis(250);
 
 /// How a fill gets past memory.
 pub trait Fetch: Clone + Send + Sync + 'static {
+    const IS_KEPT: bool = true;
+
     fn key(&self) -> Key;
 
     fn recall(&self, cache: &Cache, key: &Key) -> impl Future<Output = Option<Cached>> + Send;
@@ -71,11 +73,7 @@ impl<S: Source> Fetch for S {
         {
             return Ok(Filled { entry, from: Place::Store });
         }
-        let loaded = cache.loads.run(self, &cache.log, want, stamp).await.map(
-            |Loaded { rows, stamp, began }| {
-                Cached::new(rows, stamp, began, cache.settings.lifetimes)
-            },
-        );
+        let loaded = cache.load(self, want, stamp).await;
         cache.store.put(&name, loaded.as_ref().ok().filter(|entry| cache.keeps(entry)));
         Ok(Filled { entry: loaded?, from: Place::Source })
     }
@@ -83,9 +81,9 @@ impl<S: Source> Fetch for S {
 
 pub struct Lookup<'a, F> {
     /// Borrowed until a fill has to outlive the request, so that hits share no counter.
-    cache: Cow<'a, Arc<Cache>>,
+    pub cache: Cow<'a, Arc<Cache>>,
     key: Key,
-    fetch: F,
+    pub fetch: F,
 }
 
 impl<'a, F: Fetch> Lookup<'a, F> {
@@ -128,7 +126,9 @@ impl<F: Fetch> Tier for Lookup<'_, F> {
     }
 
     fn remember(&self, entry: &Cached) {
-        self.cache.remember(&self.key, entry);
+        if F::IS_KEPT {
+            self.cache.remember(&self.key, entry);
+        }
     }
 
     async fn recall(&self) -> Option<Cached> {

@@ -1,5 +1,6 @@
 //! The origin's cache: process memory, then Redis, then Postgres. It knows nothing of products.
 
+mod audit;
 mod batch;
 mod breaker;
 mod connection;
@@ -7,15 +8,19 @@ mod entry;
 mod flights;
 mod loads;
 mod lookup;
+mod memory;
 mod replicas;
 mod store;
+mod uncached;
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use freshet_shared::audit::Sampler;
 use freshet_shared::key::Key;
-use freshet_shared::read::{Read, Refusal, Served};
-use freshet_shared::view::View;
-use quick_cache::Weighter;
+use freshet_shared::read::{Read, Refusal, Served, Want};
+use freshet_shared::rollout::Rollout;
+use freshet_shared::view::{Stamp, View};
 use sqlx::PgConnection;
 
 pub use batch::{Batch, Batched};
@@ -25,13 +30,13 @@ pub use loads::{Admitted, Loads, Unavailable, in_time};
 pub use lookup::Fetch;
 pub use replicas::Replicas;
 pub use store::Store;
+pub use uncached::Uncached;
 
 use crate::clock;
 use crate::purge_log::Log;
 use flights::Flights;
+use loads::Loaded;
 use lookup::Lookup;
-
-const TYPICAL_ENTRY_BYTES: u64 = 4096;
 
 /// Something that can be read from Postgres and cached.
 pub trait Source: Clone + Send + Sync + 'static {
@@ -49,35 +54,31 @@ pub struct Settings {
     /// A larger value is served but not kept.
     pub max_value_bytes: usize,
     pub lifetimes: Lifetimes,
+    pub rollout: Rollout,
+    pub audit_interval: Duration,
 }
 
 pub struct Cache {
     log: Arc<Log>,
-    memory: quick_cache::sync::Cache<Key, Cached, ByBytes>,
+    memory: memory::Memory,
     flights: Flights,
     store: Store,
     loads: Loads,
+    audits: Sampler,
     settings: Settings,
-}
-
-#[derive(Clone)]
-struct ByBytes;
-
-impl Weighter<Key, Cached> for ByBytes {
-    fn weight(&self, key: &Key, entry: &Cached) -> u64 {
-        key.as_str().len() as u64 + entry.weight()
-    }
 }
 
 impl Cache {
     pub fn new(log: Arc<Log>, store: Store, loads: Loads, settings: Settings) -> Arc<Self> {
-        let expected_entries = (settings.memory_bytes / TYPICAL_ENTRY_BYTES) as usize;
-        let memory = quick_cache::sync::Cache::with_weighter(
-            expected_entries,
-            settings.memory_bytes,
-            ByBytes,
-        );
-        Arc::new(Self { log, memory, flights: Flights::default(), store, loads, settings })
+        Arc::new(Self {
+            log,
+            memory: memory::with_capacity(settings.memory_bytes),
+            flights: Flights::default(),
+            store,
+            loads,
+            audits: Sampler::new(settings.audit_interval, clock::now()),
+            settings,
+        })
     }
 
     pub async fn read(
@@ -103,6 +104,23 @@ impl Cache {
         self.store.is_up()
     }
 
+    pub fn is_redis_down(&self) -> bool {
+        self.store.is_configured() && !self.store.is_up()
+    }
+
+    pub fn loads(&self) -> &Loads {
+        &self.loads
+    }
+
+    pub fn rollout(&self) -> Rollout {
+        self.settings.rollout
+    }
+
+    /// How many entries are in memory, and their bytes.
+    pub fn memory_use(&self) -> (usize, u64) {
+        (self.memory.len(), self.memory.weight())
+    }
+
     /// Whether work that can wait should leave Postgres to the readers.
     pub fn is_busy(&self) -> bool {
         self.loads.is_half_full()
@@ -113,12 +131,22 @@ impl Cache {
         self.store.finish().await;
     }
 
+    async fn load(
+        &self,
+        source: &impl Source,
+        want: Want,
+        need: Stamp,
+    ) -> Result<Cached, Unavailable> {
+        let Loaded { rows, stamp, began } = self.loads.run(source, &self.log, want, need).await?;
+        Ok(Cached::new(rows, stamp, began, self.settings.lifetimes))
+    }
+
     fn keeps(&self, entry: &Cached) -> bool {
         entry.body.len() <= self.settings.max_value_bytes
     }
 
     fn remember(&self, key: &Key, entry: &Cached) {
-        if self.keeps(entry) {
+        if self.keeps(entry) && self.settings.memory_bytes > 0 {
             self.memory.insert(key.clone(), entry.clone());
         } else {
             self.memory.remove(key);

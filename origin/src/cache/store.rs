@@ -42,6 +42,10 @@ impl Store {
         self.breaker().is_ok()
     }
 
+    pub(super) fn is_configured(&self) -> bool {
+        self.breaker.is_some()
+    }
+
     fn breaker(&self) -> Result<&Arc<Breaker>, Down> {
         self.breaker.as_ref().filter(|breaker| !breaker.is_open()).ok_or(Down)
     }

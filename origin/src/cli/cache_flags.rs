@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
+use clap::builder::BoolishValueParser;
+use freshet_shared::rollout::{Rollout, SHADOW_AUDIT_INTERVAL};
 use humantime::parse_duration;
 
 use crate::cache::{self, Cache, Lifetimes, Loads, Replicas, Servers, Store};
@@ -11,6 +13,7 @@ use crate::database::Database;
 use crate::purge_log::Log;
 
 const MEBIBYTE: u64 = 1 << 20;
+const AUDIT_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub struct CacheFlags {
@@ -18,6 +21,22 @@ pub struct CacheFlags {
     lifetimes: LifetimeFlags,
     #[command(flatten)]
     tiers: TierFlags,
+    #[command(flatten)]
+    rollout: RolloutFlags,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Audit and rollout")]
+struct RolloutFlags {
+    /// How often a hit is compared with Postgres; 0 never [default: 10s, or 100ms with --shadow]
+    #[arg(long, env = "FRESHET_AUDIT_INTERVAL", value_parser = parse_duration, value_name = "DURATION")]
+    audit_interval: Option<Duration>,
+    /// Answer every read from Postgres, and keep the cache only to audit it
+    #[arg(long, env = "FRESHET_SHADOW", value_parser = BoolishValueParser::new())]
+    shadow: bool,
+    /// The share of URLs that are cached; 0 switches this node's cache off
+    #[arg(long, env = "FRESHET_CACHE_PERCENT", default_value_t = 100, value_parser = clap::value_parser!(u8).range(..=100), value_name = "N")]
+    cache_percent: u8,
 }
 
 #[derive(clap::Args)]
@@ -43,7 +62,7 @@ struct LifetimeFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Tiers")]
 struct TierFlags {
-    /// Process memory for entries, in MiB
+    /// Process memory for entries, in MiB; 0 leaves them to Redis
     #[arg(long, env = "FRESHET_MEMORY_MB", default_value_t = 256, value_name = "N")]
     memory_mb: u32,
     /// The largest answer that is cached, in KiB
@@ -93,7 +112,8 @@ impl CacheFlags {
     }
 
     pub async fn build(self, primary: &Database, log: &Arc<Log>) -> anyhow::Result<Arc<Cache>> {
-        let Self { tiers, lifetimes } = self;
+        let Self { tiers, lifetimes, rollout } = self;
+        let usual_interval = if rollout.shadow { SHADOW_AUDIT_INTERVAL } else { AUDIT_INTERVAL };
         let replicas = Replicas::monitor(
             tiers.replicas(primary)?,
             log,
@@ -115,6 +135,8 @@ impl CacheFlags {
                 stale_while_revalidate: lifetimes.stale_while_revalidate,
                 stale_if_error: lifetimes.stale_if_error,
             },
+            rollout: Rollout { percent: rollout.cache_percent, shadow: rollout.shadow },
+            audit_interval: rollout.audit_interval.unwrap_or(usual_interval),
         };
         Ok(Cache::new(Arc::clone(log), store, loads, settings))
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use axum::http::HeaderValue;
+use clap::builder::BoolishValueParser;
 use humantime::parse_duration;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -14,10 +15,10 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::Postgres;
 use super::cache_flags::CacheFlags;
 use super::warm::WarmingFlags;
-use crate::http::{self, App, Secrets, server};
+use crate::http::{self, App, Front, Secrets, server};
 use crate::purge_log::{self, Log};
 use crate::warming::Popularity;
-use crate::{catalog, metrics};
+use crate::{catalog, logging};
 
 const WRITE_CONNECTIONS: u32 = 16;
 
@@ -56,6 +57,12 @@ pub struct Serve {
     /// Web origins that browsers may call from, or '*'
     #[arg(long, env = "FRESHET_CORS_ORIGINS", value_delimiter = ',', value_name = "ORIGIN,...")]
     cors_origins: Vec<HeaderValue>,
+    /// Log every request, not only those that fail
+    #[arg(long, env = "FRESHET_LOG_REQUESTS", value_parser = BoolishValueParser::new())]
+    log_requests: bool,
+    /// How log lines are written [default: text on a terminal, else json]
+    #[arg(long, env = "FRESHET_LOG_FORMAT", value_name = "FORMAT")]
+    log_format: Option<logging::Format>,
     #[command(flatten)]
     cache: CacheFlags,
     #[command(flatten)]
@@ -75,6 +82,10 @@ pub struct Serve {
 }
 
 impl Serve {
+    pub fn log_format(&self) -> logging::Format {
+        self.log_format.unwrap_or_else(logging::Format::for_a_server)
+    }
+
     pub async fn run(mut self) -> anyhow::Result<()> {
         let secrets = Secrets::new(self.token, self.edge_token)?;
         let tls = self
@@ -92,7 +103,6 @@ impl Serve {
         let has_catalog = catalog::is_installed(&mut connection).await?;
         drop(connection);
 
-        let metrics = metrics::install()?;
         let log = Log::catch_up_and_follow(database.clone()).await?;
         tokio::spawn(purge_log::keep_tidy(database.clone()));
 
@@ -113,13 +123,13 @@ impl Serve {
                 self.popularity_sample,
                 self.popularity_interval,
             ),
-            metrics,
         }));
 
         let stop = stop_signal()?;
         let what = if has_catalog { "the catalogue and the purge log" } else { "the purge log" };
         tracing::info!("serving {what} on {}", listener.local_addr()?);
-        server::serve(listener, tls, http::router(app, has_catalog, self.cors_origins), stop).await;
+        let front = Front::new(app, has_catalog, self.log_requests);
+        server::serve(listener, tls, http::service(front, self.cors_origins), stop).await;
         app.popularity.save().await;
         Ok(())
     }

@@ -52,6 +52,11 @@ impl Pool {
         }
     }
 
+    pub fn busy_and_idle(&self) -> (usize, usize) {
+        let idle = self.connections.num_idle();
+        ((self.connections.size() as usize).saturating_sub(idle), idle)
+    }
+
     /// The second limit ends the transaction of a node that freezes while it holds a row.
     pub async fn writer(&self) -> sqlx::Result<Transaction<'static, Postgres>> {
         let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; \

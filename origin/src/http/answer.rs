@@ -7,7 +7,7 @@ use bytes::Bytes;
 use freshet_shared::cache_status::ORIGIN;
 use freshet_shared::conditional::Conditions;
 use freshet_shared::encoding::accepts;
-use freshet_shared::header::{CACHE_STATUS, STAMP};
+use freshet_shared::header::{CACHE_GROUPS, CACHE_STATUS, INSPECT, STAMP, TAGS};
 use freshet_shared::read::{Read, Served};
 use freshet_shared::time::Moment;
 
@@ -31,7 +31,12 @@ pub fn cached(
         HeaderName::from_static(CACHE_STATUS),
         ORIGIN.served(outcome, validity.expires_at(), now),
     );
-    if read.presented.is_some() {
+    let is_inspected = request.contains_key(INSPECT);
+    if is_inspected {
+        let groups = entry.head.header(CACHE_GROUPS).unwrap_or_default();
+        insert(&mut headers, HeaderName::from_static(TAGS), groups.replace(['"', ','], ""));
+    }
+    if is_inspected || read.presented.is_some() {
         insert(&mut headers, HeaderName::from_static(STAMP), validity.stamp().to_string());
     }
     if entry.modified_at.is_some_and(|modified_at| modified_at > now) {
@@ -58,6 +63,13 @@ pub fn cached(
     }
     headers.insert(header::VARY, HeaderValue::from_static(vary));
     respond(entry.head.status, headers, body, entry.modified_at, request)
+}
+
+/// An answer that this node did not keep, though an edge may.
+pub fn bypassed(served: Served<Cached>, read: Read, request: &HeaderMap, why: &str) -> Response {
+    let (mut response, member) = (cached(served, read, request), ORIGIN.passed("bypass", why));
+    insert(response.headers_mut(), HeaderName::from_static(CACHE_STATUS), member);
+    response
 }
 
 /// An answer that no cache may keep.

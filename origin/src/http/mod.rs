@@ -5,12 +5,14 @@ mod auth;
 mod changes;
 mod console;
 mod error;
+mod front;
 mod input;
 mod openapi;
 mod operations;
 mod reads;
 mod resources;
 pub mod server;
+mod serving;
 mod targets;
 mod writes;
 
@@ -20,13 +22,16 @@ use axum::Router;
 use axum::http::{HeaderName, HeaderValue, header};
 use axum::routing::{get, post};
 use freshet_shared::header::{
-    CACHE_STATUS, CHECK_PATH, HEALTH_PATH, LOG_PATH, POSITION, PURGE_PATH,
+    CACHE_STATUS, CHECK_PATH, HEALTH_PATH, LOG_PATH, POSITION, PURGE_PATH, REQUEST_ID,
 };
-use metrics_exporter_prometheus::PrometheusHandle;
+use futures_util::FutureExt;
+use tower::util::option_layer;
+use tower::{Layer, service_fn};
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
 pub use auth::Secrets;
-pub use reads::fill;
+pub use front::Front;
+pub use serving::fill;
 
 use crate::cache::Cache;
 use crate::database::Pool;
@@ -41,13 +46,12 @@ pub struct App {
     pub writers: Pool,
     pub secrets: Secrets,
     pub popularity: Arc<Popularity>,
-    pub metrics: PrometheusHandle,
 }
 
 /// The app lives as long as the process, so requests share it without counting references.
 type State = axum::extract::State<&'static App>;
 
-pub fn router(app: &'static App, has_catalog: bool, cors_origins: Vec<HeaderValue>) -> Router {
+fn router(app: &'static App, has_catalog: bool) -> Router {
     let mut router = Router::new()
         .route(HEALTH_PATH, get(operations::health))
         .route("/_freshet/ready", get(operations::ready))
@@ -67,13 +71,18 @@ pub fn router(app: &'static App, has_catalog: bool, cors_origins: Vec<HeaderValu
             .route("/categories", get(reads::categories))
             .merge(openapi::routes());
     }
-    let router = router
+    router
         .fallback(async || ApiError::new(404, "there is nothing at this path"))
         .method_not_allowed_fallback(async || {
             ApiError::new(405, "this path does not take that method")
         })
-        .with_state(app);
-    if cors_origins.is_empty() { router } else { router.layer(cors(cors_origins)) }
+        .with_state(app)
+}
+
+pub fn service(front: Front, cors_origins: Vec<HeaderValue>) -> impl server::Service {
+    let front: &Front = Box::leak(Box::new(front));
+    let service = service_fn(move |request| front.answer(request).map(Ok));
+    option_layer((!cors_origins.is_empty()).then(|| cors(cors_origins))).layer(service)
 }
 
 fn cors(origins: Vec<HeaderValue>) -> CorsLayer {
@@ -85,6 +94,7 @@ fn cors(origins: Vec<HeaderValue>) -> CorsLayer {
     let exposed = [
         HeaderName::from_static(CACHE_STATUS),
         HeaderName::from_static(POSITION),
+        HeaderName::from_static(REQUEST_ID),
         header::ETAG,
         header::AGE,
         header::LOCATION,

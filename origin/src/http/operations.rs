@@ -6,7 +6,7 @@ use axum::extract::{Query, Request};
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use freshet_shared::feed::{Check, Poll};
-use freshet_shared::header::SERVICE;
+use freshet_shared::header::{COUNTS, SERVICE};
 use freshet_shared::purge_request::PurgeRequest;
 use serde::Serialize;
 use serde_json::json;
@@ -15,7 +15,7 @@ use super::error::ApiError;
 use super::openapi::{PurgeBody, WriteErrors};
 use super::writes::Settle;
 use super::{State, input};
-use crate::purge_log;
+use crate::{metrics, purge_log};
 
 pub fn uncached_json(value: impl Serialize) -> Response {
     ([(header::CACHE_CONTROL, "no-store")], Json(value)).into_response()
@@ -39,11 +39,9 @@ pub async fn ready(app: State) -> Result<Response, ApiError> {
 
 pub async fn metrics(app: State, headers: HeaderMap) -> Result<Response, ApiError> {
     app.secrets.require_staff(&headers)?;
-    let headers = [
-        (header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8"),
-        (header::CACHE_CONTROL, "no-store"),
-    ];
-    Ok((headers, app.metrics.render()).into_response())
+    let headers =
+        [(header::CONTENT_TYPE, metrics::CONTENT_TYPE), (header::CACHE_CONTROL, "no-store")];
+    Ok((headers, metrics::render(&app)).into_response())
 }
 
 pub async fn poll(
@@ -53,7 +51,11 @@ pub async fn poll(
 ) -> Result<Response, ApiError> {
     app.secrets.role(&headers)?;
     let Query(poll) = poll.map_err(|why| ApiError::new(400, why.body_text()))?;
-    app.log.poll(poll).await.map(uncached_json).ok_or_else(out_of_touch)
+    let feed = app.log.poll(poll).await.ok_or_else(out_of_touch)?;
+    // Only now, since an edge whose poll fails sends the same counts again.
+    let counts = input::header(&headers, COUNTS).and_then(|counts| counts.parse().ok());
+    metrics::note(|events| events.edge_polled(&counts.unwrap_or_default()));
+    Ok(uncached_json(feed))
 }
 
 pub async fn check(app: State, request: Request) -> Result<Response, ApiError> {

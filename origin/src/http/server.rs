@@ -1,11 +1,14 @@
 //! Accepts connections, drops those that stall, and drains on shutdown.
 
+use std::convert::Infallible;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use axum::Router;
+use axum::http::Request;
+use axum::response::Response;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
@@ -22,6 +25,22 @@ use tokio_rustls::TlsAcceptor;
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(15);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
 const MAX_HEAD_BYTES: usize = 64 * 1024;
+
+pub trait Service:
+    tower::Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send>
+    + Clone
+    + Send
+    + 'static
+{
+}
+
+impl<S> Service for S where
+    S: tower::Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send>
+        + Clone
+        + Send
+        + 'static
+{
+}
 
 pub fn tls(certificate: &Path, key: &Path) -> anyhow::Result<TlsAcceptor> {
     let chain = CertificateDer::pem_file_iter(certificate)
@@ -40,7 +59,7 @@ pub fn tls(certificate: &Path, key: &Path) -> anyhow::Result<TlsAcceptor> {
 pub async fn serve(
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
-    router: Router,
+    service: impl Service,
     stop: impl Future<Output = ()>,
 ) {
     let connections = GracefulShutdown::new();
@@ -62,14 +81,14 @@ pub async fn serve(
         let _ = socket.set_nodelay(true);
         let mut socket = TimeoutWriter::new(socket);
         socket.set_timeout(Some(CLIENT_TIMEOUT));
-        let (socket, tls, router, watcher) =
-            (Box::pin(socket), tls.clone(), router.clone(), connections.watcher());
+        let (socket, tls, service, watcher) =
+            (Box::pin(socket), tls.clone(), service.clone(), connections.watcher());
         tokio::spawn(async move {
             match tls {
-                None => converse(socket, router, watcher).await,
+                None => converse(socket, service, watcher).await,
                 Some(tls) => {
                     if let Ok(Ok(secured)) = timeout(CLIENT_TIMEOUT, tls.accept(socket)).await {
-                        converse(secured, router, watcher).await;
+                        converse(secured, service, watcher).await;
                     }
                 }
             }
@@ -83,12 +102,12 @@ pub async fn serve(
 
 async fn converse(
     socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    router: Router,
+    service: impl Service,
     watcher: Watcher,
 ) {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(CLIENT_TIMEOUT).max_buf_size(MAX_HEAD_BYTES);
-    let connection = http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router));
+    let connection = http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(service));
     if let Err(error) = watcher.watch(connection).await {
         tracing::debug!("a connection ended badly: {error}");
     }

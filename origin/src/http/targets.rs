@@ -1,4 +1,4 @@
-//! A resource as a path and query, and back: how popular entries are named outside the process.
+//! A resource as a path and query, and back.
 
 use std::sync::Arc;
 
@@ -37,14 +37,16 @@ impl Resource {
 
     pub fn at(target: &str) -> Option<Self> {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        Some(match path.split('/').collect::<Vec<_>>()[..] {
-            ["", "products", id] => Self::Product(id.parse().ok()?),
-            ["", "products"] => Self::List(Arc::new(ListQuery::parse(query).ok()?)),
-            ["", "products", id, "reviews"] => {
-                Self::Reviews(id.parse().ok()?, Paging::parse(query, reviews::ORDER).ok()?)
-            }
-            ["", "categories"] => Self::Categories,
-            _ => return None,
+        let Some(id) = path.strip_prefix("/products/") else {
+            return match path {
+                "/products" => Some(Self::List(Arc::new(ListQuery::parse(query).ok()?))),
+                "/categories" => Some(Self::Categories),
+                _ => None,
+            };
+        };
+        Some(match id.strip_suffix("/reviews") {
+            Some(id) => Self::Reviews(id.parse().ok()?, Paging::parse(query, reviews::ORDER).ok()?),
+            None => Self::Product(id.parse().ok()?),
         })
     }
 }

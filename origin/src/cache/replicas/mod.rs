@@ -55,7 +55,7 @@ impl Replicas {
             _ = health.wait_for(Option::is_none) => "down",
             () = sleep(QUERY_PATIENCE) => "timeout",
         };
-        metrics::count_replica_fallback(reason);
+        metrics::note(|events| *events.replica_fallbacks.entry(reason).or_default() += 1);
         None
     }
 

@@ -99,7 +99,8 @@ impl Monitor {
 
     fn publish(&self, health: Option<Health>) {
         self.news.send_replace(health);
-        let (positions, time) = (self.lag.positions(), self.lag.time(Instant::now()));
-        metrics::report_replica(&self.database.address(), self.is_up(), positions, time);
+        let (lag_positions, lag) = (self.lag.positions(), self.lag.time(Instant::now()));
+        let replica = metrics::Replica { is_up: self.is_up(), lag_positions, lag };
+        metrics::note(|events| _ = events.replicas.insert(self.database.address(), replica));
     }
 }
