@@ -92,9 +92,10 @@ pub async fn check(visit: &Visit, entry: &Validity) -> Option<Position> {
 }
 
 /// What the follower borrows from the request that it rides on.
+#[derive(Clone)]
 struct Errand {
     isolate: Rc<Isolate>,
-    context: Context,
+    context: Rc<Context>,
     segment_url: String,
     location_hint: Option<&'static str>,
 }
@@ -103,7 +104,7 @@ impl Errand {
     fn of(visit: &Visit) -> Self {
         Self {
             isolate: Rc::clone(&visit.isolate),
-            context: JsValue::clone(&visit.context).unchecked_into(),
+            context: Rc::new(JsValue::clone(&visit.context).unchecked_into()),
             segment_url: cache_api::url(visit, &visit.isolate.settings.log_name()),
             location_hint: relay_client::location_hint(&visit.request),
         }
@@ -129,6 +130,13 @@ impl Sources for Errand {
         let url = self.segment_url.clone();
         let _ = js::in_background(&self.context, async move {
             cache_api::store(&url, &json.into(), SEGMENT_SECONDS).await;
+        });
+    }
+
+    fn start_report(&self) {
+        let errand = self.clone();
+        let _ = js::in_background(&self.context, async move {
+            errand.isolate.follower.report(&errand).await;
         });
     }
 

@@ -8,17 +8,18 @@ use std::time::Duration;
 use freshet_shared::feed::{Feed, Poll};
 use freshet_shared::time::Moment;
 use freshet_shared::view::View;
-use js_sys::{Function, Promise};
+use js_sys::{Function, JSON, Promise};
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use worker::worker_sys::{Context, web_sys};
 use worker::{DurableObject, Env, State, console_warn, durable_object};
 
 use super::flights::Flights;
-use super::isolate::Isolate;
+use super::log_client::LogClient;
 use super::{js, relay_client};
 use crate::policy::following::relay::{self, Host};
 use crate::policy::pace::CATCH_UP_LIMIT;
+use crate::policy::settings::Settings;
 
 /// About 3 MB. Several relays may share one isolate's memory.
 const MIN_VIEW_TAGS: usize = 131_072;
@@ -36,18 +37,21 @@ pub struct Relay {
 
 impl DurableObject for Relay {
     fn new(state: State, env: Env) -> Self {
-        let Ok(isolate) = Isolate::for_env(env.into()) else {
+        let variables = JSON::stringify(&env.into()).map(String::from).unwrap_or_default();
+        let Ok(settings) = Settings::from_json(serde_json::from_str(&variables).unwrap_or_default())
+        else {
             return Self { running: Weak::new() };
         };
-        let (id, settings) = (state.id().to_string(), &isolate.settings);
+        let id = state.id().to_string();
         let view = View::new(settings.view_tags.max(MIN_VIEW_TAGS)).with_max_lag(settings.max_lag);
         let running = Rc::new(Running {
             relay: relay::Relay::new(view, settings.relay_awake),
+            log: LogClient::new(&settings),
+            url: relay_client::url(&settings.log_name()),
             // An object's state has the same `waitUntil` as a request's context.
             context: state._inner().unchecked_into(),
             catch_ups: Flights::default(),
             held_polls: RefCell::default(),
-            isolate,
         });
         RUNNING.with_borrow_mut(|all| all.insert(id, Rc::clone(&running)));
         Self { running: Rc::downgrade(&running) }
@@ -67,7 +71,7 @@ impl Relay {
     async fn answer(&self, request: &js::Request) -> Result<String, &'static str> {
         let running = self.running.upgrade().ok_or("it is misconfigured")?;
         // During a deployment, an isolate and its relay can have different variables.
-        if request.url() != relay_client::url(&running.isolate.settings.log_name()) {
+        if request.url() != running.url {
             return Err("it follows another log");
         }
         let json = String::from(request.text().await.map_err(|_| "the question was cut short")?);
@@ -79,8 +83,9 @@ impl Relay {
 
 struct Running {
     relay: relay::Relay,
-    /// For the settings and the way to the log.
-    isolate: Rc<Isolate>,
+    log: LogClient,
+    /// Where the isolates of this log send their questions.
+    url: String,
     context: Context,
     catch_ups: Flights<(), bool>,
     /// Each resolves the promise that one held poll waits for.
@@ -97,7 +102,7 @@ impl Host for Rc<Running> {
     }
 
     async fn poll_origin(&self, poll: Poll) -> Option<Feed> {
-        let feed = self.isolate.follower.log.poll(poll).await;
+        let feed = self.log.poll(poll).await;
         feed.inspect_err(|why| console_warn!("freshet: a relay cannot follow the log: {why}")).ok()
     }
 

@@ -8,6 +8,7 @@ pub mod need;
 pub mod question;
 pub mod region;
 pub mod relay;
+mod reporting;
 pub mod segment;
 mod sharing;
 mod upstream;
@@ -34,6 +35,8 @@ pub trait Sources {
     async fn shared_segment(&self) -> Option<Rc<Segment>>;
     /// Replaces the shared segment, in the background.
     fn share(&self, segment: Segment);
+    /// Starts [`Follower::report`], in the background.
+    fn start_report(&self);
     async fn ask_relay(&self, question: Question, limit: Duration) -> Option<Answer>;
     async fn poll_origin(&self, poll: Poll) -> Option<Feed>;
     async fn check_at_origin(&self, check: Check) -> Option<Vouched>;
@@ -55,6 +58,8 @@ pub struct Follower {
     /// Of the last poll, not counting the time for which it was held.
     round_trip: Cell<Duration>,
     relay_failed_at: Cell<Option<Moment>>,
+    /// The last period in which a poll left the data centre, or the isolate's first.
+    reported_in: Cell<Option<u64>>,
 }
 
 impl Follower {
@@ -68,6 +73,7 @@ impl Follower {
             is_led: Cell::new(false),
             round_trip: Cell::default(),
             relay_failed_at: Cell::new(None),
+            reported_in: Cell::new(None),
         }
     }
 
@@ -90,6 +96,7 @@ impl Follower {
             });
             self.is_led.set(is_led);
             if is_led {
+                self.report_if_due(sources);
                 let next_look = sources.now() + self.look_interval();
                 return self.pace.borrow_mut().rest_until(next_look);
             }
@@ -120,6 +127,7 @@ impl Follower {
             && self.take(sources, segment)
         {
             self.is_led.set(self.is_neighbours(segment));
+            self.report_if_due(sources);
             return true;
         }
         let poll = pace::catch_up(&self.view.borrow());

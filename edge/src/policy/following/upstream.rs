@@ -35,6 +35,7 @@ impl Follower {
         poll: Poll,
         need: Need,
     ) -> Option<Segment> {
+        self.note_report(sources.now());
         let polled = match self.poll_relay(sources, poll, need).await {
             Some(polled) => Some(polled),
             None => {

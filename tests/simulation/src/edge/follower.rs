@@ -55,6 +55,12 @@ impl Sources for Isolate {
         self.centre.cache_api.put_segment(self.cache_link(), segment);
     }
 
+    fn start_report(&self) {
+        if let Some(isolate) = self.this.upgrade() {
+            self.node.host.spawn(async move { isolate.follower.report(&*isolate).await });
+        }
+    }
+
     async fn ask_relay(&self, question: Question, limit: Duration) -> Option<Answer> {
         let (world, relay) = (&self.node.world, self.centre.relays.as_ref()?.reach(self.node.id));
         world.count(Event::RelayRequest);

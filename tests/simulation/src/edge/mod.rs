@@ -5,7 +5,7 @@ mod follower;
 mod lookup;
 mod relay;
 
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use freshet_edge::policy::following::Follower;
@@ -44,6 +44,7 @@ pub struct Isolate {
     pub centre: Rc<DataCentre>,
     follower: Follower,
     catch_ups: Gate<bool>,
+    this: Weak<Self>,
 }
 
 impl Isolate {
@@ -54,11 +55,12 @@ impl Isolate {
             // Isolates that share no segments are promised nothing about each other's clocks.
             None => Node::new(world),
         };
-        Rc::new(Self {
+        Rc::new_cyclic(|this| Self {
             node,
             centre: Rc::clone(centre),
             follower: Follower::new(View::new(edge_view_tags), fastrand::u32(..), clock_margin),
             catch_ups: Gate::default(),
+            this: Weak::clone(this),
         })
     }
 
