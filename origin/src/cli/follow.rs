@@ -12,6 +12,7 @@ use sqlx::PgConnection;
 use tokio::time::{sleep, timeout};
 
 use super::Postgres;
+use super::sites::web_url;
 use crate::database::Database;
 use crate::purge_log::{self, Notice};
 
@@ -129,11 +130,11 @@ struct Webhook {
 
 impl Webhook {
     fn new(url: &str, secret: Option<String>) -> Result<Self> {
-        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = web_url("--webhook", Some(url))?.context("--webhook is empty")?;
         // A followed redirect would turn the POST into a GET that looks delivered.
         let client =
             Client::builder().redirect(redirect::Policy::none()).timeout(TIMEOUT).build()?;
-        Ok(Self { client, url: url.context("--webhook must be an http or https URL")?, secret })
+        Ok(Self { client, url, secret })
     }
 
     async fn post(&self, notice: &Notice) -> Result<()> {

@@ -11,8 +11,10 @@ use freshet_shared::position::Position;
 use futures_util::TryStreamExt;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use iso_currency::Currency;
+use serde_json::json;
 
 use super::Postgres;
+use super::output::Output;
 use crate::catalog::transfer::{self, Counts, DecimalMark, Format, Mapping, Options, Staging};
 use crate::catalog::{self, fields};
 use crate::purge_log;
@@ -50,6 +52,8 @@ pub struct Import {
     /// description, category and status
     #[arg(long, value_name = "COLUMN")]
     group_by: Option<String>,
+    #[command(flatten)]
+    output: Output,
 }
 
 impl Import {
@@ -82,14 +86,19 @@ impl Import {
         let summary = format!(
             "{created} created, {updated} updated, {unchanged} unchanged, {skipped} skipped"
         );
-        if self.dry_run {
-            return Ok(writeln!(io::stdout(), "Dry run: {summary}. Nothing was changed.")?);
-        }
-        writeln!(io::stdout(), "Imported: {summary}.")?;
-        let head = purge_log::sequence(&mut connection, Position::default())
-            .await
-            .context("the import is committed, but its position is not known")?;
-        Ok(writeln!(io::stdout(), "Position: {}", head.position())?)
+        let (text, position) = if self.dry_run {
+            (format!("Dry run: {summary}. Nothing was changed."), None)
+        } else {
+            let head = purge_log::sequence(&mut connection, Position::default()).await;
+            let lost = || format!("the import is committed ({summary}), but its position is not known");
+            let position = head.with_context(lost)?.position();
+            (format!("Imported: {summary}.\nPosition: {position}"), Some(position))
+        };
+        let json = json!({
+            "created": created, "updated": updated, "unchanged": unchanged, "skipped": skipped,
+            "dry_run": self.dry_run, "position": position,
+        });
+        self.output.print(text, json)
     }
 
     /// The input, and its size unless it is a stream.

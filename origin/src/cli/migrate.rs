@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
+use serde_json::json;
 use sqlx::PgConnection;
 
 use super::Postgres;
+use super::output::Output;
 use crate::purge_log::watch::{self, Rule};
 use crate::{catalog, purge_log};
 
 #[derive(clap::Args)]
+#[command(after_help = "It is safe to run again, and while nodes are serving.")]
 pub struct Migrate {
     #[command(flatten)]
     postgres: Postgres,
@@ -18,6 +21,8 @@ pub struct Migrate {
     /// Set how far behind a commit any cache may be [default for a new log: 1s]
     #[arg(long, env = "FRESHET_MAX_LAG", value_parser = humantime::parse_duration, value_name = "DURATION")]
     max_lag: Option<Duration>,
+    #[command(flatten)]
+    output: Output,
 }
 
 impl Migrate {
@@ -34,11 +39,10 @@ impl Migrate {
             catalog::install(&mut connection).await?;
             watch_catalog(&mut connection).await?;
         }
-        println!(
-            "{} up to date.",
-            if self.catalog { "The purge log and the catalogue are" } else { "The purge log is" }
-        );
-        Ok(())
+        let what =
+            if self.catalog { "The purge log and the catalogue are" } else { "The purge log is" };
+        let json = json!({ "log": true, "catalog": self.catalog });
+        self.output.print(format!("{what} up to date."), json)
     }
 }
 
@@ -62,17 +66,17 @@ async fn watch_catalog(connection: &mut PgConnection) -> anyhow::Result<()> {
 pub struct Uninstall {
     #[command(flatten)]
     postgres: Postgres,
+    #[command(flatten)]
+    output: Output,
 }
 
 impl Uninstall {
     pub async fn run(self) -> anyhow::Result<()> {
         let mut connection = self.postgres.connect().await?;
-        if purge_log::is_installed(&mut connection).await? {
-            purge_log::uninstall(&mut connection).await?;
-            println!("Removed the purge log and its triggers.");
-        } else {
-            println!("This database has no purge log.");
+        if !purge_log::is_installed(&mut connection).await? {
+            return self.output.print("This database has no purge log.", json!({ "removed": false }));
         }
-        Ok(())
+        purge_log::uninstall(&mut connection).await?;
+        self.output.print("Removed the purge log and its triggers.", json!({ "removed": true }))
     }
 }

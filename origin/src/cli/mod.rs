@@ -1,13 +1,18 @@
 //! The command line. Every setting is a flag and an environment variable.
 
 mod cache_flags;
+mod completions;
+mod doctor;
 mod export;
 mod follow;
 mod import;
+mod inspect;
 mod migrate;
+mod output;
 mod purge;
 mod seed;
 mod serve;
+mod sites;
 mod warm;
 mod watch;
 
@@ -16,8 +21,15 @@ use sqlx::PgConnection;
 
 use crate::database::Database;
 
+const AFTER_HELP: &str = "Every setting is a flag and an environment variable; see `freshet COMMAND --help`.
+
+Exit codes:
+  0  Done
+  1  The command failed, or `doctor` found a failure
+  2  The command line is wrong";
+
 #[derive(clap::Parser)]
-#[command(name = "freshet", version, about)]
+#[command(name = "freshet", version, about, after_help = AFTER_HELP, max_term_width = 100)]
 pub enum Command {
     /// Serve the purge log and, if it is installed, the cached catalogue
     Serve(Box<serve::Serve>),
@@ -31,6 +43,10 @@ pub enum Command {
     Export(export::Export),
     /// Purge tags, URLs or everything from every cache
     Purge(purge::Purge),
+    /// Explain an answer: its tier, age, stamp and tags, and each tag's last purge
+    Inspect(inspect::Inspect),
+    /// Check a deployment from end to end, and say how to fix what is wrong
+    Doctor(Box<doctor::Doctor>),
     /// Fill Redis with the entries that are read most
     Warm(Box<warm::Warm>),
     /// Make a table's changes purge tags
@@ -41,6 +57,8 @@ pub enum Command {
     Follow(follow::Follow),
     /// Remove the purge log and every trigger; your tables and their rows stay
     Uninstall(migrate::Uninstall),
+    /// Print a shell's completion script
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -52,11 +70,14 @@ impl Command {
             Self::Import(command) => command.run().await,
             Self::Export(command) => command.run().await,
             Self::Purge(command) => command.run().await,
+            Self::Inspect(command) => command.run().await,
+            Self::Doctor(command) => command.run().await,
             Self::Warm(command) => command.run().await,
             Self::Watch(command) => command.run().await,
             Self::Unwatch(command) => command.run().await,
             Self::Follow(command) => command.run().await,
             Self::Uninstall(command) => command.run().await,
+            Self::Completions(command) => command.run(),
         }
     }
 }
@@ -69,11 +90,12 @@ struct Postgres {
 }
 
 impl Postgres {
+    fn url(&self) -> Option<&str> {
+        self.database_url.as_deref().filter(|url| !url.is_empty())
+    }
+
     async fn database(&self) -> anyhow::Result<Database> {
-        let url = self
-            .database_url
-            .as_ref()
-            .context("no database: set DATABASE_URL or pass --database-url")?;
+        let url = self.url()            .context("no database: set DATABASE_URL or pass --database-url")?;
         Database::open(url).await
     }
 

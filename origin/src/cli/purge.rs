@@ -2,12 +2,18 @@
 
 use freshet_shared::position::Position;
 use freshet_shared::purge_request::PurgeRequest;
+use serde_json::json;
 
 use super::Postgres;
+use super::output::Output;
 use crate::purge_log;
 
 #[derive(clap::Args)]
-#[command(after_help = "Prints the purge's position, for Freshet-Min-Position.")]
+#[command(after_help = "Prints the purge's position, for Freshet-Min-Position.
+
+Examples:
+  freshet purge --tag product:7 --url /categories
+  freshet purge --tag 'product:*' --soft")]
 pub struct Purge {
     #[command(flatten)]
     postgres: Postgres,
@@ -26,6 +32,8 @@ pub struct Purge {
     /// Return only when no cache anywhere can serve the old value as fresh
     #[arg(long)]
     wait: bool,
+    #[command(flatten)]
+    output: Output,
 }
 
 impl Purge {
@@ -40,7 +48,6 @@ impl Purge {
         if self.wait {
             tokio::time::sleep(head.max_lag()).await;
         }
-        println!("{}", head.position());
-        Ok(())
+        self.output.print(head.position(), json!({ "position": head.position() }))
     }
 }

@@ -3,7 +3,10 @@
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
+use serde_json::json;
+
 use super::Postgres;
+use super::output::Output;
 use super::cache_flags::CacheFlags;
 use crate::cache::Cache;
 use crate::database::Database;
@@ -16,6 +19,8 @@ use crate::{catalog, http};
 pub struct Warm {
     #[command(flatten)]
     postgres: Postgres,
+    #[command(flatten)]
+    output: Output,
     #[command(flatten)]
     cache: CacheFlags,
     #[command(flatten)]
@@ -40,8 +45,7 @@ impl Warm {
         cache.finish_storing().await;
         anyhow::ensure!(cache.has_redis(), "Redis stopped answering");
         anyhow::ensure!(failed == 0, "warmed {warmed} entries, and could not load {failed}");
-        println!("Warmed {warmed} entries.");
-        Ok(())
+        self.output.print(format!("Warmed {warmed} entries."), json!({ "warmed": warmed }))
     }
 }
 

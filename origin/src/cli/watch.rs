@@ -1,8 +1,10 @@
 //! `freshet watch` and `freshet unwatch`.
 
 use freshet_shared::template::Template;
+use serde_json::json;
 
 use super::Postgres;
+use super::output::Output;
 use crate::purge_log::{self, watch};
 
 #[derive(clap::Args)]
@@ -27,6 +29,8 @@ pub struct Watch {
     /// Print the SQL instead of running it; it needs `freshet migrate` to have run first
     #[arg(long)]
     print: bool,
+    #[command(flatten)]
+    output: Output,
 }
 
 impl Watch {
@@ -39,20 +43,20 @@ impl Watch {
         };
         let rules: Vec<_> = self.tags.iter().map(rule).collect();
         if self.print {
-            println!("{}", watch::watch_sql(&self.table, &rules));
-            return Ok(());
+            let sql = watch::watch_sql(&self.table, &rules);
+            return self.output.print(&sql, json!({ "sql": sql }));
         }
         let mut connection = self.postgres.connect().await?;
         purge_log::install(&mut connection).await?;
         watch::watch(&mut connection, &self.table, &rules).await?;
-        for tag in &self.tags {
-            println!(
-                "Changes to {} purge {tag}; a bulk change or TRUNCATE purges {}",
-                self.table,
-                tag.wide()
-            );
-        }
-        Ok(())
+        let (table, tags) = (&self.table, self.tags.iter());
+        let line = |tag: &Template| {
+            let wide = tag.wide();
+            format!("Changes to {table} purge {tag}; a bulk change or TRUNCATE purges {wide}")
+        };
+        let text = tags.clone().map(line).collect::<Vec<_>>().join("\n");
+        let rules = tags.map(|tag| json!({ "tag": tag.to_string(), "wide": tag.wide() }));
+        self.output.print(text, json!({ "table": table, "rules": rules.collect::<Vec<_>>() }))
     }
 }
 
@@ -62,6 +66,8 @@ pub struct Unwatch {
     postgres: Postgres,
     /// The table as SQL spells it
     table: String,
+    #[command(flatten)]
+    output: Output,
 }
 
 impl Unwatch {
@@ -69,7 +75,7 @@ impl Unwatch {
         let mut connection = self.postgres.connect().await?;
         purge_log::ensure_installed(&mut connection).await?;
         watch::unwatch(&mut connection, &self.table).await?;
-        println!("Changes to {} no longer purge anything.", self.table);
-        Ok(())
+        let text = format!("Changes to {} no longer purge anything.", self.table);
+        self.output.print(text, json!({ "table": self.table }))
     }
 }

@@ -1,6 +1,7 @@
 //! The purge log: its schema, the triggers that feed it, and this node's follower.
 
 mod follower;
+pub mod history;
 mod notice;
 mod sequencer;
 mod standby;

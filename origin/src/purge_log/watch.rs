@@ -1,5 +1,7 @@
 //! Declared rules: which changes to a table purge which tags.
 
+use std::fmt;
+
 use anyhow::anyhow;
 use freshet_shared::template::Template;
 use serde_json::{Map, Value, json};
@@ -60,13 +62,33 @@ pub async fn unwatch(connection: &mut PgConnection, table: &str) -> anyhow::Resu
     Ok(())
 }
 
-/// What is wrong with each watch, and how to mend it.
-pub async fn faults(connection: &mut PgConnection) -> sqlx::Result<Vec<String>> {
-    Ok(plain(connection, include_str!("sql/faults.sql"))
-        .await?
-        .into_iter()
-        .map(|(fault,)| fault)
-        .collect())
+/// What is wrong with a watch, and how to mend it.
+#[derive(PartialEq, sqlx::FromRow)]
+pub struct Fault {
+    pub problem: String,
+    pub fix: String,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}; {}", self.problem, self.fix)
+    }
+}
+
+pub async fn faults(connection: &mut PgConnection) -> sqlx::Result<Vec<Fault>> {
+    plain(connection, include_str!("sql/faults.sql")).await
+}
+
+/// The watched tables that exist, as SQL spells them.
+pub async fn tables(connection: &mut PgConnection) -> sqlx::Result<Vec<String>> {
+    let query = "SELECT format('%I.%I', schema_name, table_name)
+                 FROM freshet_log.watch_states WHERE table_exists ORDER BY 1";
+    sqlx::query_scalar(query).fetch_all(connection).await
+}
+
+pub async fn is_watched(connection: &mut PgConnection, table: &str) -> sqlx::Result<bool> {
+    let query = sqlx::query_scalar("SELECT freshet_log.watch_id(to_regclass($1)) IS NOT NULL");
+    query.bind(table).fetch_one(connection).await
 }
 
 pub fn explain(error: sqlx::Error) -> anyhow::Error {

@@ -15,6 +15,13 @@ use crate::database::Database;
 /// Also the longest that saving can delay a shutdown.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(3);
 
+#[derive(serde::Serialize, sqlx::FromRow)]
+pub struct Hot {
+    target: String,
+    /// An estimate, in which a read counts half as much for every six hours.
+    reads: f64,
+}
+
 pub struct Popularity {
     /// One read in this many is counted. Zero counts none.
     one_in: u32,
@@ -44,12 +51,27 @@ impl Popularity {
         self.tally.lock().add(target);
     }
 
+    fn estimate(&self, sampled: impl Iterator<Item = (String, u32)>) -> (Vec<String>, Vec<i64>) {
+        sampled.map(|(target, count)| (target, i64::from(count) * i64::from(self.one_in))).unzip()
+    }
+
+    /// The most read targets, by all nodes' saved counts and the ones that this node has yet to save.
+    pub async fn ranking(&self, connection: &mut PgConnection, limit: u16) -> sqlx::Result<Vec<Hot>> {
+        let unsaved = self.tally.lock().top(limit.into());
+        let (targets, reads) = self.estimate(unsaved.into_iter());
+        let query = "
+            SELECT target, coalesce(freshet_log.heat(reads, counted_at), 0) + coalesce(more, 0) AS reads
+            FROM freshet_log.popularity FULL JOIN unnest($1::text[], $2::bigint[]) AS unsaved (target, more) USING (target)
+            ORDER BY 2 DESC, 1 LIMIT $3";
+        let query = sqlx::query_as(query).bind(targets).bind(reads).bind(i32::from(limit));
+        query.fetch_all(connection).await
+    }
+
     /// Adds the counts so far to the table, in one statement. If that fails they are dropped:
     /// whatever is hot will be counted again.
     pub async fn save(&self) {
         let tally = mem::take(&mut *self.tally.lock());
-        let scaled = |(target, count)| (target, i64::from(count) * i64::from(self.one_in));
-        let (targets, reads): (Vec<String>, Vec<i64>) = tally.into_counts().map(scaled).unzip();
+        let (targets, reads) = self.estimate(tally.into_counts());
         if targets.is_empty() {
             return;
         }

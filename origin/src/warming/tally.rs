@@ -1,5 +1,6 @@
 //! Counts of the most frequent targets in a stream, in bounded memory (Misra and Gries's summary).
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 const MAX_TARGETS: usize = 10_000;
@@ -25,6 +26,15 @@ impl Tally {
                 *count > 0
             });
         }
+    }
+
+    /// The highest counts, in no order.
+    pub fn top(&self, limit: usize) -> Vec<(String, u32)> {
+        let mut counts: Vec<_> = self.0.iter().collect();
+        if limit < counts.len() {
+            counts.select_nth_unstable_by_key(limit, |(_, count)| Reverse(**count));
+        }
+        counts.into_iter().take(limit).map(|(target, count)| (target.clone(), *count)).collect()
     }
 
     pub fn into_counts(self) -> impl Iterator<Item = (String, u32)> {
