@@ -1,6 +1,7 @@
 //! The programs that Freshet needs: one that is already there if it will do, else a pinned one.
 
 mod install;
+mod operating;
 
 use std::fs;
 use std::os::unix::process::CommandExt as _;
@@ -11,6 +12,7 @@ use anyhow::{Context, Result};
 use nix::unistd::{Uid, User};
 
 pub use install::{cache, conda};
+pub use operating::{node_with_chromium, promtool};
 
 use crate::root;
 use crate::shell::{CommandExt, command, once, step};
