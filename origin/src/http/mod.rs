@@ -59,7 +59,7 @@ fn router(app: &'static App, has_catalog: bool) -> Router {
         .route(LOG_PATH, get(operations::poll))
         .route(CHECK_PATH, post(operations::check))
         .route(PURGE_PATH, post(operations::purge))
-        .merge(console::routes());
+        .merge(console::routes(app, has_catalog));
     if has_catalog {
         let product =
             get(reads::product).put(changes::replace).patch(changes::patch).delete(changes::delete);
