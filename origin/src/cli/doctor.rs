@@ -11,12 +11,14 @@ use super::sites::{Sites, web_url};
 use crate::doctor::{self, Checked, Deployment, Findings, Level};
 
 #[derive(clap::Args)]
-#[command(after_help = "It checks whatever it is given the address of, and changes nothing but the \
+#[command(
+    after_help = "It checks whatever it is given the address of, and changes nothing but the \
 canary's entries. It exits with 1 if a check fails; a warning leaves the code at 0.
 
 Examples:
   freshet doctor --edge-url https://api.example.com
-  freshet doctor --log-url https://freshet.example.com --canary /articles")]
+  freshet doctor --log-url https://freshet.example.com --canary /articles"
+)]
 pub struct Doctor {
     #[command(flatten)]
     sites: Sites,
@@ -63,7 +65,8 @@ impl Doctor {
             "nothing to check: set DATABASE_URL, REDIS_URL, ORIGIN_URL or EDGE_URL"
         );
         let healthy = findings.count(Level::Failure) == 0;
-        self.output.print(Text(&findings), json!({ "healthy": healthy, "findings": findings.0 }))?;
+        self.output
+            .print(Text(&findings), json!({ "healthy": healthy, "findings": findings.0 }))?;
         anyhow::ensure!(healthy, "the deployment is not healthy");
         Ok(())
     }

@@ -90,7 +90,8 @@ impl Import {
             (format!("Dry run: {summary}. Nothing was changed."), None)
         } else {
             let head = purge_log::sequence(&mut connection, Position::default()).await;
-            let lost = || format!("the import is committed ({summary}), but its position is not known");
+            let lost =
+                || format!("the import is committed ({summary}), but its position is not known");
             let position = head.with_context(lost)?.position();
             (format!("Imported: {summary}.\nPosition: {position}"), Some(position))
         };

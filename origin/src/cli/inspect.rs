@@ -46,7 +46,8 @@ impl Inspect {
         }
         let response = (request.send().await.map_err(reqwest::Error::without_url))
             .with_context(|| format!("cannot reach {}", url.origin().ascii_serialization()))?;
-        let mut inspection = Inspection::of(response.status().as_u16(), response.headers());
+        let mut inspection =
+            Inspection::of(url.path(), response.status().as_u16(), response.headers());
 
         // An outage is when this command is needed most, so it goes on without Postgres.
         if self.postgres.url().is_some()

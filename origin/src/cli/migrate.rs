@@ -74,7 +74,9 @@ impl Uninstall {
     pub async fn run(self) -> anyhow::Result<()> {
         let mut connection = self.postgres.connect().await?;
         if !purge_log::is_installed(&mut connection).await? {
-            return self.output.print("This database has no purge log.", json!({ "removed": false }));
+            return self
+                .output
+                .print("This database has no purge log.", json!({ "removed": false }));
         }
         purge_log::uninstall(&mut connection).await?;
         self.output.print("Removed the purge log and its triggers.", json!({ "removed": true }))

@@ -21,7 +21,8 @@ use sqlx::PgConnection;
 
 use crate::database::Database;
 
-const AFTER_HELP: &str = "Every setting is a flag and an environment variable; see `freshet COMMAND --help`.
+const AFTER_HELP: &str =
+    "Every setting is a flag and an environment variable; see `freshet COMMAND --help`.
 
 Exit codes:
   0  Done
@@ -95,7 +96,7 @@ impl Postgres {
     }
 
     async fn database(&self) -> anyhow::Result<Database> {
-        let url = self.url()            .context("no database: set DATABASE_URL or pass --database-url")?;
+        let url = self.url().context("no database: set DATABASE_URL or pass --database-url")?;
         Database::open(url).await
     }
 

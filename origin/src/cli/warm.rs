@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::Postgres;
-use super::output::Output;
 use super::cache_flags::CacheFlags;
+use super::output::Output;
 use crate::cache::Cache;
 use crate::database::Database;
 use crate::purge_log::{self, Log};

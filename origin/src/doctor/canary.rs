@@ -47,7 +47,7 @@ impl Canary<'_> {
 
     async fn read(&self) -> Result<Inspection, Finding> {
         let answer = self.edge.send(self.request()).await?;
-        Ok(Inspection::of(answer.status, &answer.headers))
+        Ok(Inspection::of(self.url.path(), answer.status, &answer.headers))
     }
 
     async fn ensure_cacheable(&self) -> Result<(), Finding> {
@@ -120,7 +120,9 @@ impl Canary<'_> {
             if is_last_chance {
                 return Err(Finding::failure(
                     format!("{path} was still the old entry {patience:?} after its purge"),
-                    format!("check that the origin follows the worker's log, and {REMOVE_THE_CACHE}"),
+                    format!(
+                        "check that the origin follows the worker's log, and {REMOVE_THE_CACHE}"
+                    ),
                 ));
             }
             sleep(PAUSE).await;

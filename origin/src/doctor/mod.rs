@@ -36,13 +36,14 @@ pub async fn examine(deployment: &Deployment) -> anyhow::Result<Findings> {
     findings.add("triggers", postgres::triggers(database.as_mut()).await);
     findings.add("redis", redis::check(deployment).await);
 
-    let origin = node("LOG_URL", &deployment.log_url)
-        .or_else(|| node("ORIGIN_URL", &deployment.origin_url));
+    let origin =
+        node("LOG_URL", &deployment.log_url).or_else(|| node("ORIGIN_URL", &deployment.origin_url));
     let origin = findings.require("origin", nodes::origin(origin).await);
     let edge = findings.require("edge", nodes::edge(node("EDGE_URL", &deployment.edge_url)).await);
 
     // The edge passes these calls on, so it will do where the origin is out of reach.
-    let (access, about_secrets) = secrets::check(origin.as_ref().or(edge.as_ref()), deployment).await;
+    let (access, about_secrets) =
+        secrets::check(origin.as_ref().or(edge.as_ref()), deployment).await;
     findings.add("secrets", about_secrets);
 
     if let Some(secret) = access {

@@ -20,8 +20,6 @@ pub use hop::Hop;
 use crate::purge_log::history::{self, LastPurge};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-/// The edge adds a tag for each group, and one for the path.
-const MAX_TAGS: usize = 2 * MAX_TAGS_PER_ENTRY + 1;
 
 #[derive(Serialize)]
 pub struct Inspection {
@@ -59,14 +57,19 @@ pub fn request(client: &Client, url: &Url) -> RequestBuilder {
 }
 
 impl Inspection {
-    pub fn of(status: u16, headers: &HeaderMap) -> Self {
+    pub fn of(path: &str, status: u16, headers: &HeaderMap) -> Self {
         let header = |name: &str| headers.get(name)?.to_str().ok();
         let hops = Hop::all_in(headers);
         let mut explanation: Vec<String> = hops.iter().map(words::sentence).collect();
         if hops.is_empty() {
-            explanation.push("The answer has no Cache-Status, so no cache had a part in it.".into());
+            explanation
+                .push("The answer has no Cache-Status, so no cache had a part in it.".into());
         }
-        let tags = header(TAGS).unwrap_or_default().split(' ').flat_map(Tag::parse);
+        // Only an entry has tags, and each has its path's besides those that it declares.
+        let tags = header(TAGS).into_iter().flat_map(|declared| {
+            let of_path = Tag::verbatim(Tag::of_path(path).encoded().into_owned());
+            declared.split(' ').flat_map(Tag::parse).take(MAX_TAGS_PER_ENTRY).chain([of_path])
+        });
         Self {
             status,
             tier: words::source(&hops),
@@ -75,7 +78,6 @@ impl Inspection {
             ttl_seconds: hops.iter().find_map(|hop| hop.ttl),
             stamp: header(STAMP).and_then(|stamp| stamp.parse().ok()),
             tags: tags
-                .take(MAX_TAGS)
                 .map(|tag| TagHistory { tag, last_purge: None, purged_after_stamp: false })
                 .collect(),
             has_history: false,

@@ -52,6 +52,8 @@ fn place(detail: &str) -> &str {
 fn reason(detail: &str) -> &str {
     match detail {
         "rule" => "a route rule bypasses this path",
+        "shadow" => "it is in shadow mode",
+        "rollout" => "caching is not rolled out to this URL",
         "operations" => "paths under /_freshet/ are never cached",
         "url-too-long" => "the URL is too long",
         "authorization" | "credentials" => "the request has credentials",

@@ -56,7 +56,11 @@ impl Popularity {
     }
 
     /// The most read targets, by all nodes' saved counts and the ones that this node has yet to save.
-    pub async fn ranking(&self, connection: &mut PgConnection, limit: u16) -> sqlx::Result<Vec<Hot>> {
+    pub async fn ranking(
+        &self,
+        connection: &mut PgConnection,
+        limit: u16,
+    ) -> sqlx::Result<Vec<Hot>> {
         let unsaved = self.tally.lock().top(limit.into());
         let (targets, reads) = self.estimate(unsaved.into_iter());
         let query = "

@@ -19,11 +19,14 @@ fn dashboard_queries() -> Vec<String> {
     let dashboard: Value = serde_json::from_str(&file("monitoring/dashboard.json")).unwrap();
     let panels = dashboard["panels"].as_array().unwrap();
     let targets = panels.iter().filter_map(|panel| panel["targets"].as_array()).flatten();
-    targets.map(|target| target["expr"].as_str().unwrap().replace("$__rate_interval", "5m")).collect()
+    targets
+        .map(|target| target["expr"].as_str().unwrap().replace("$__rate_interval", "5m"))
+        .collect()
 }
 
 fn names<'a>(text: &'a str, prefix: &str) -> BTreeSet<&'a str> {
-    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"_:".contains(letter));
+    let words =
+        text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"_:".contains(letter));
     words.filter(|word| word.starts_with(prefix) && word.len() > prefix.len()).collect()
 }
 
@@ -60,7 +63,8 @@ async fn every_metric_and_label_that_they_name_is_one_that_a_node_reports() {
         reported.contains("freshet_replica_up{")
     })
     .await;
-    let series: String = reported.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect();
+    let series: String =
+        reported.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect();
 
     let rules = file("monitoring/alerts.yml");
     let queries = format!("{rules}\n{}", dashboard_queries().join("\n"));
@@ -70,7 +74,9 @@ async fn every_metric_and_label_that_they_name_is_one_that_a_node_reports() {
         assert!(rules.contains(&format!("record: {recorded}\n")), "nothing records {recorded}");
     }
     let matchers = queries.split(['{', '}', ',']).filter_map(|part| part.trim().split_once('='));
-    for (label, values) in matchers.filter(|(label, values)| *label != "job" && values.ends_with('"')) {
+    for (label, values) in
+        matchers.filter(|(label, values)| *label != "job" && values.ends_with('"'))
+    {
         for value in values.trim_matches(['~', '"']).split('|') {
             assert!(series.contains(&format!("{label}=\"{value}\"")), "no {label} is {value}");
         }

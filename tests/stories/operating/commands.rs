@@ -36,7 +36,8 @@ fn every_command_that_reports_can_do_so_as_json() {
     assert_eq!(json(&["uninstall"]), json!({ "removed": true }));
     assert_eq!(json(&["uninstall"]), json!({ "removed": false }));
 
-    for (arguments, code) in [(&["purge", "--all", "--json"], 1), (&["purge", "--json", "--no"], 2)] {
+    for (arguments, code) in [(&["purge", "--all", "--json"], 1), (&["purge", "--json", "--no"], 2)]
+    {
         let failed = run(&stack, &[], arguments);
         assert_eq!((failed.status.code(), text(&failed.stdout)), (Some(code), ""), "{arguments:?}");
     }

@@ -12,15 +12,23 @@ async fn its_data_is_for_staff_and_its_traffic_outlasts_postgres() {
     let page = node.get("/_freshet/console").await.expect(200);
     assert!(page.header("content-security-policy").starts_with("default-src 'none'"));
 
-    for (method, name) in [("GET", "traffic"), ("GET", "purges"), ("GET", "hottest"), ("POST", "explain")] {
+    for (method, name) in
+        [("GET", "traffic"), ("GET", "purges"), ("GET", "hottest"), ("POST", "explain")]
+    {
         let call = || node.call(method, &format!("/_freshet/console/{name}"));
         call().await.expect(401);
         call().bearer(EDGE_TOKEN).await.expect(403);
-        call().bearer(TOKEN).body(r#"{"status": 200, "headers": []}"#).await.expect(200);
+        call()
+            .bearer(TOKEN)
+            .body(r#"{"path": "/", "status": 200, "headers": []}"#)
+            .await
+            .expect(200);
     }
     let explain = |body| node.write("POST", "/_freshet/console/explain", body);
     explain(json!({ "url": node.url })).await.expect(400);
-    explain(json!({ "status": 200, "headers": vec![("a", "b"); 40_000] })).await.expect(422);
+    explain(json!({ "path": "/", "status": 200, "headers": vec![("a", "b"); 40_000] }))
+        .await
+        .expect(422);
 
     stack.postgres.stop();
     let traffic = node.get("/_freshet/console/traffic").bearer(TOKEN).await.expect(200);

@@ -18,8 +18,8 @@ fn doctor(stack: &Stack, variables: &[(&str, &str)]) -> Vec<String> {
     let has_failed = findings.iter().any(|finding| finding["level"] == "failure");
     assert_eq!(output.status.code(), Some(has_failed.into()), "{report:#}");
     let line = |finding: &Value| {
-        let [level, check, message, fix] =
-            ["level", "check", "message", "fix"].map(|key| finding[key].as_str().unwrap_or_default());
+        let [level, check, message, fix] = ["level", "check", "message", "fix"]
+            .map(|key| finding[key].as_str().unwrap_or_default());
         format!("{level} {check}: {message} => {fix}")
     };
     findings.iter().filter(|finding| finding["level"] != "ok").map(line).collect()
@@ -29,7 +29,9 @@ fn doctor(stack: &Stack, variables: &[(&str, &str)]) -> Vec<String> {
 #[track_caller]
 fn complains(findings: Vec<String>, words: &[&str]) {
     let first = findings.iter().find(|finding| !finding.starts_with("skipped"));
-    let fits = |found: &String| found.starts_with(words[0]) && words.iter().all(|word| found.contains(word));
+    let fits = |found: &String| {
+        found.starts_with(words[0]) && words.iter().all(|word| found.contains(word))
+    };
     assert!(first.is_some_and(fits), "expected {words:?} in {findings:#?}");
 }
 

@@ -70,13 +70,18 @@ async fn it_explains_someone_elses_api_and_sends_it_no_secret() {
         reply(200, &[("cache-control", "max-age=86400"), own], "body")
     });
     let edge = stack.edge_over(&api, &log, &[]);
-    let purge = log.purge(json!({ "tags": ["city:São"] })).await;
+    let purge = log.purge(json!({ "tags": ["city:São"], "urls": ["/cities"] })).await;
 
     let tagged = inspect(&stack, &edge, "/cities");
     assert_eq!(tagged["tier"], "api");
-    assert_eq!(history(&tagged, "city:S%C3%A3o")["last_purge"]["position"], purge.position());
+    for tag in ["city:S%C3%A3o", "url:/cities"] {
+        assert_eq!(history(&tagged, tag)["last_purge"]["position"], purge.position());
+    }
     let refused = inspect(&stack, &edge, "/session");
-    assert_eq!(refused["explanation"], json!(["The edge stored nothing: the answer sets a cookie."]));
+    assert_eq!(
+        refused["explanation"],
+        json!(["The edge stored nothing: the answer sets a cookie."])
+    );
 
     let direct = stack.freshet(&["inspect", &api.url, "-H", "Accept-Language: de"]);
     assert!(direct.contains("no Cache-Status"), "{direct}");

@@ -25,5 +25,6 @@ pub fn node_with_chromium() -> Result<Command> {
 }
 
 pub fn promtool() -> Result<PathBuf> {
-    which::which("promtool").or_else(|_| Ok(install::debian("prometheus")?.join("usr/bin/promtool")))
+    which::which("promtool")
+        .or_else(|_| Ok(install::debian("prometheus")?.join("usr/bin/promtool")))
 }

@@ -63,6 +63,7 @@ pub async fn hottest(app: State, headers: HeaderMap) -> Result<Response, ApiErro
 /// The head of an answer. The browser makes the read itself, so this server fetches nothing.
 #[derive(Deserialize)]
 struct Seen {
+    path: String,
     status: u16,
     headers: Vec<(String, String)>,
 }
@@ -71,9 +72,12 @@ pub async fn explain(app: State, request: Request) -> Result<Response, ApiError>
     app.secrets.require_staff(request.headers())?;
     let seen: Seen = input::json(&input::bytes(request.into_body()).await?)?;
     if seen.headers.len() > MAX_HEADERS {
-        return Err(ApiError::new(422, format!("an answer can have at most {MAX_HEADERS} headers")));
+        return Err(ApiError::new(
+            422,
+            format!("an answer can have at most {MAX_HEADERS} headers"),
+        ));
     }
-    let mut inspection = Inspection::of(seen.status, &header_map(&seen.headers));
+    let mut inspection = Inspection::of(&seen.path, seen.status, &header_map(&seen.headers));
     let lookup = async { inspection.add_history(&mut *app.writers.reader().await?).await };
     // The inspection says by itself whether it has the log's part.
     let _ = timeout(TIMEOUT, lookup).await;

@@ -62,8 +62,9 @@ export async function inspect() {
   });
   if (response.type === "opaqueredirect") throw new Error("A browser hides a redirect's headers. Run freshet inspect.");
   await response.body?.cancel();
+  const seen = { path: url.pathname, status: response.status, headers: [...response.headers] };
   /** @type {Inspection} */
-  const inspection = await call("console/explain", { status: response.status, headers: [...response.headers] });
+  const inspection = await call("console/explain", seen);
   show("inspection", html("p", {}, inspection.explanation.join(" ")), facts(inspection), tagTable(inspection));
 }
 
