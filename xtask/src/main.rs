@@ -10,7 +10,7 @@ use clap::Parser;
 #[command(bin_name = "cargo xtask", about)]
 enum Task {
     /// Run Postgres, Redis, the origin and `wrangler dev` until Ctrl-C
-    Dev,
+    Dev(commands::dev::Dev),
     /// Run formatting, lints and every test
     Test(commands::test::Test),
     /// Check the promises in a simulation with faults, over many seeds
@@ -35,7 +35,7 @@ enum Task {
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
-        Task::Dev => commands::dev::run(),
+        Task::Dev(dev) => dev.run(),
         Task::Test(test) => test.run(),
         Task::Simulate(simulate) => simulate.run(),
         Task::Mutants(mutants) => mutants.run(),

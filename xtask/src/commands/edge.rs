@@ -10,16 +10,21 @@ use xtask::process::{self, ensure_free};
 use xtask::services::Workerd;
 use xtask::shell::step;
 
+use super::dev::State;
+
 #[derive(clap::Args)]
 pub struct Edge {
     /// The base URL of the API to cache
     #[arg(long, value_name = "URL")]
     origin: String,
-    #[arg(long, value_name = "N")]
+    /// The port to serve on
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..), value_name = "N")]
     port: u16,
     /// A worker variable, on top of those in wrangler.toml (repeatable)
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
     variables: Vec<(String, String)>,
+    #[command(flatten)]
+    state: State,
 }
 
 fn variable(text: &str) -> Result<(String, String)> {
@@ -31,9 +36,9 @@ fn variable(text: &str) -> Result<(String, String)> {
 impl Edge {
     pub fn run(self) -> Result<()> {
         ensure_free(self.port, "this edge")?;
-        let stack = super::dev::running_stack()?;
+        let stack = self.state.published()?;
         let of_stack = |name: &str| {
-            stack.get(name).cloned().with_context(|| format!(".dev/env has no {name}"))
+            stack.get(name).cloned().with_context(|| format!("the dev stack has no {name}"))
         };
         let folder = tempfile::tempdir()?;
         let edge = Workerd::edge(folder.path(), self.port)?

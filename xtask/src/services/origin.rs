@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::http_url;
 use crate::process::{Process, accepts_connections, answers};
@@ -23,6 +23,12 @@ impl Origin {
         step("Building the origin");
         command("cargo").args(["build", "--release", "--locked", "--package", "freshet"]).run()?;
         Ok(target_folder().join("release/freshet"))
+    }
+
+    pub fn given_or_built(program: Option<&Path>) -> Result<PathBuf> {
+        program.map_or_else(Self::build_release, |program| {
+            program.canonicalize().with_context(|| format!("cannot find {}", program.display()))
+        })
     }
 
     #[must_use]
@@ -51,6 +57,10 @@ impl Origin {
     }
 
     pub fn start(&self, log: &Path) -> Result<Process> {
+        self.start_in(crate::root(), log)
+    }
+
+    pub fn start_in(&self, folder: &Path, log: &Path) -> Result<Process> {
         let has_tls = self.variables.contains_key("FRESHET_TLS_CERT");
         let is_ready = || {
             if has_tls {
@@ -61,7 +71,8 @@ impl Origin {
         };
         Process::start(
             "the origin",
-            &mut self.command(&["serve", "--listen", &format!("127.0.0.1:{}", self.port)]),
+            self.command(&["serve", "--listen", &format!("127.0.0.1:{}", self.port)])
+                .current_dir(folder),
             log,
             is_ready,
         )
