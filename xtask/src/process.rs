@@ -164,12 +164,17 @@ pub fn accepts_connections(port: u16) -> bool {
     TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok()
 }
 
-pub fn answers(url: &str) -> bool {
+/// An HTTP client for servers on this machine.
+pub fn agent() -> ureq::Agent {
     let config = ureq::Agent::config_builder()
         .proxy(None)
-        .timeout_global(Some(Duration::from_secs(5)))
+        .timeout_global(Some(Duration::from_secs(15)))
         .build();
-    config.new_agent().get(url).call().is_ok()
+    config.new_agent()
+}
+
+pub fn answers(url: &str) -> bool {
+    agent().get(url).call().is_ok()
 }
 
 pub fn ensure_free(port: u16, purpose: &str) -> Result<()> {
