@@ -28,13 +28,12 @@ services:
       test: [CMD, redis-cli, ping]
 
   origin:
-    build: { context: ., target: origin }
+    build: { context: ., target: demo-origin }
     environment:
       DATABASE_URL: postgres://freshet:dev-only-password@postgres/freshet
       REDIS_URL: redis://redis
       FRESHET_TOKEN: ${FRESHET_TOKEN:-dev-only-staff-token}
       FRESHET_EDGE_TOKEN: ${FRESHET_EDGE_TOKEN:-dev-only-edge-token}
-    entrypoint: [sh, -c, "freshet migrate --catalog && freshet seed && exec freshet serve"]
     ports: ["127.0.0.1:8080:8080"]
     depends_on:
       postgres: { condition: service_healthy }
@@ -42,10 +41,10 @@ services:
     healthcheck:
       <<: *health
       start_period: 60s
-      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8080/_freshet/ready"]
+      test: [CMD, busybox, wget, -q, -O, /dev/null, "http://127.0.0.1:8080/_freshet/ready"]
 
   edge:
-    build: { context: ., target: edge }
+    build: { context: ., target: demo-edge }
     command:
       - --var=ORIGIN_URL:http://origin:8080
       - --var=FRESHET_EDGE_TOKEN:${FRESHET_EDGE_TOKEN:-dev-only-edge-token}
