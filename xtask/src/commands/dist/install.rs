@@ -6,7 +6,7 @@ use anyhow::Result;
 use xtask::shell::{CommandExt, command, step};
 use xtask::{root, worker};
 
-use super::{VERSION, unpack};
+use super::{CRATES, VERSION, unpack};
 
 pub fn from_git(folder: &Path) -> Result<PathBuf> {
     let commit = command("git").args(["rev-parse", "HEAD"]).read()?;
@@ -32,6 +32,15 @@ fn install(source: &[&str], folder: &Path, name: &str) -> Result<PathBuf> {
     let mut install = command("cargo");
     install.current_dir(folder).args(["install", "--locked"]).args(source);
     install.arg("--root").arg(folder.join(name));
-    install.arg("--target-dir").arg(worker::target_folder()).run()?;
+    install.arg("--target-dir").arg(worker::target_folder());
+    forget_own_builds()?;
+    install.run().and(forget_own_builds())?;
     Ok(folder.join(name).join("bin/freshet"))
+}
+
+/// In one target folder, cargo takes the checkout's build of these crates for a clone's, and the
+/// other way round. An install would then compile nothing, and prove nothing.
+fn forget_own_builds() -> Result<()> {
+    let packages = CRATES.map(|name| format!("--package={name}"));
+    command("cargo").args(["clean", "--quiet", "--release"]).args(packages).run()
 }
