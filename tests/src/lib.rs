@@ -1,6 +1,7 @@
 //! The harness for tests of the whole system: real Postgres, Redis, origins and workerd, each
 //! test with its own, on free ports.
 
+mod certificate;
 mod client;
 mod cluster;
 mod mock;
@@ -14,6 +15,7 @@ mod wait;
 
 use std::sync::LazyLock;
 
+pub use certificate::Certificate;
 pub use client::{Answer, Call, Site, concurrently};
 pub use cluster::Cluster;
 pub use mock::{Mock, Seen, reply};

@@ -38,6 +38,12 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn to(server_port: u16) -> Self {
+        Self::balancing(&[server_port])
+    }
+
+    /// Gives connections to these servers in turn, whether they are up or not.
+    pub fn balancing(server_ports: &[u16]) -> Self {
+        let server_ports = server_ports.to_vec();
         let ((listener, port), link, trap) =
             (listen(), watch::Sender::<Link>::default(), Arc::default());
         let (links, traps) = (link.clone(), Arc::clone(&trap));
@@ -47,7 +53,7 @@ impl Proxy {
                 links.send_modify(|link| link.opened += 1);
                 tokio::spawn(carry(
                     client,
-                    server_port,
+                    server_ports[number as usize % server_ports.len()],
                     number,
                     links.subscribe(),
                     Arc::clone(&traps),

@@ -141,6 +141,13 @@ impl Stack {
         self.workerd(self.edge_spec(origin_url, variables))
     }
 
+    /// See `tests/workers/clock.js`.
+    pub fn edge_with_settable_clock(&self, origin_url: &str) -> Node<Workerd> {
+        let mut spec = self.edge_spec(origin_url, &[]);
+        spec.modules = self.wrapped_in("clock.js", &spec.modules);
+        self.workerd(spec)
+    }
+
     pub(crate) fn edge_spec(&self, origin_url: &str, variables: &[(&str, &str)]) -> Workerd {
         let mut spec = Workerd::edge(&self.scratch("cache-api"), free_port()).unwrap();
         spec.variables.clear();

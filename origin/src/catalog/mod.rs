@@ -3,6 +3,8 @@
 pub mod categories;
 pub mod cursor;
 pub mod fields;
+#[cfg(test)]
+mod fuzz;
 pub mod idempotency;
 pub mod list_query;
 pub mod listing;

@@ -66,11 +66,12 @@ pub struct History {
 pub(crate) struct Recorded {
     pub write: Write,
     pub lost_at: Option<Time>,
+    pub is_missing: bool,
 }
 
 impl History {
     pub fn write(&mut self, write: Write) -> WriteId {
-        self.writes.push(Recorded { write, lost_at: None });
+        self.writes.push(Recorded { write, lost_at: None, is_missing: false });
         WriteId(self.writes.len() - 1)
     }
 
@@ -89,8 +90,12 @@ impl History {
         self.writes[write.0].lost_at = Some(at);
     }
 
-    /// Records what the database holds once all writes have ended. Only such keys are checked
-    /// for [`Rule::Durability`](crate::Rule::Durability).
+    /// Records that the database has no trace of the write, even if later ones hide that.
+    pub fn missing(&mut self, write: WriteId) {
+        self.writes[write.0].is_missing = true;
+    }
+
+    /// Records what the database holds once all writes have ended. Later writes are missing.
     pub fn final_version(&mut self, key: Key, version: Version) {
         self.final_versions.insert(key, version);
     }

@@ -35,9 +35,9 @@ impl History {
         violations
     }
 
-    fn has_vanished(&self, Recorded { write, lost_at }: &Recorded) -> bool {
-        let is_missing = self.final_versions.get(&write.key).is_some_and(|&at| at < write.version);
-        is_missing && write.acknowledged && lost_at.is_none()
+    fn has_vanished(&self, Recorded { write, lost_at, is_missing }: &Recorded) -> bool {
+        let is_ahead = self.final_versions.get(&write.key).is_some_and(|&at| at < write.version);
+        (*is_missing || is_ahead) && write.acknowledged && lost_at.is_none()
     }
 }
 

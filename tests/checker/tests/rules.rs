@@ -148,3 +148,13 @@ fn an_acknowledged_write_stays_unless_a_failover_took_it() {
     history.lost(write, ms(200));
     assert_eq!(broken(&history, read(0, 50, HIT)), []);
 }
+
+#[test]
+fn a_later_write_does_not_hide_one_that_is_missing() {
+    let (mut history, write) = after(hard(1, 100));
+    history.write(hard(2, 200));
+    history.final_version(1, 2);
+    assert_eq!(broken(&history, read(2, 300, HIT)), []);
+    history.missing(write);
+    assert_eq!(broken(&history, read(2, 300, HIT)), [Rule::Durability]);
+}

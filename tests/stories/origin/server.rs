@@ -1,7 +1,5 @@
 //! The origin as a server: secrets, TLS, slow clients and shutdown.
 
-use std::path::PathBuf;
-
 use freshet_tests::*;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -75,61 +73,24 @@ async fn clients_that_stall_are_dropped() {
 #[tokio::test]
 async fn postgres_redis_and_the_origin_are_each_reached_over_tls() {
     let mut stack = Stack::with_products(1);
-    let (certificate, key) = self_signed(&stack.postgres.spec.folder);
-    let [certificate, key] = [&certificate, &key].map(|path| path.to_str().unwrap());
-    std::fs::write(
-        stack.postgres.spec.data().join("pg_hba.conf"),
-        "hostssl all all 127.0.0.1/32 password",
-    )
-    .unwrap();
-    stack.postgres.spec.settings.extend([
-        "ssl=on".into(),
-        format!("ssl_cert_file={certificate}"),
-        format!("ssl_key_file={key}"),
-    ]);
-    stack.postgres.restart();
-    let tls_port = xtask::process::free_port().to_string();
-    let tls = [
-        "--tls-port",
-        &tls_port,
-        "--tls-cert-file",
-        certificate,
-        "--tls-key-file",
-        key,
-        "--tls-auth-clients",
-        "no",
-    ];
-    stack.redis.spec.arguments.extend(tls.map(String::from));
-    stack.redis.restart();
+    let certificate = stack.certificate();
+    stack.require_postgres_tls(&certificate);
+    let redis_url = stack.offer_redis_tls(&certificate);
 
     let origin = stack.origin_with(&[
-        (
-            "DATABASE_URL",
-            &format!("{}?sslmode=verify-full&sslrootcert={certificate}", stack.database_url()),
-        ),
-        ("REDIS_URL", &format!("rediss://127.0.0.1:{tls_port}")),
-        ("SSL_CERT_FILE", certificate),
-        ("FRESHET_TLS_CERT", certificate),
-        ("FRESHET_TLS_KEY", key),
+        ("DATABASE_URL", &stack.database_url_trusting(&certificate)),
+        ("REDIS_URL", &redis_url),
+        ("SSL_CERT_FILE", &certificate.file),
+        ("FRESHET_TLS_CERT", &certificate.file),
+        ("FRESHET_TLS_KEY", &certificate.key_file),
     ]);
     let mut edge = stack.edge_with(&Origin::url(&origin.spec).replace("http:", "https:"), &[]);
     edge.product(1).await.expect(502);
-    edge.spec.environment.push(("NODE_EXTRA_CA_CERTS".into(), certificate.into()));
+    edge.spec.environment.push(("NODE_EXTRA_CA_CERTS".into(), certificate.file));
     edge.restart();
 
     let write = edge.patch(1, json!({ "price": 111 })).await;
     assert_eq!(edge.product(1).after(&write).await.price(), 111);
     edge.warm("/products/1").await;
     eventually("Redis has the product", async || stack.redis_entries().len() == 1).await;
-}
-
-/// Owned by the owner of `folder`, since Postgres takes no key that others can read.
-fn self_signed(folder: &std::path::Path) -> (PathBuf, PathBuf) {
-    use std::os::unix::fs::{MetadataExt, chown};
-    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let (certificate, key) = (folder.join("certificate.pem"), folder.join("key.pem"));
-    std::fs::write(&certificate, made.cert.pem()).unwrap();
-    xtask::shell::write_private(&key, &made.signing_key.serialize_pem()).unwrap();
-    chown(&key, Some(folder.metadata().unwrap().uid()), None).unwrap();
-    (certificate, key)
 }

@@ -3,7 +3,6 @@
 use freshet_tests::*;
 use serde_json::json;
 use xtask::process::free_port;
-use xtask::shell::{CommandExt, command};
 
 const NO_MEMORY: (&str, &str) = ("FRESHET_MEMORY_MB", "0");
 
@@ -29,27 +28,12 @@ async fn it_serves_products_and_batches_and_may_crash() {
 #[tokio::test]
 async fn over_tls_with_a_password() {
     let stack = Stack::with_products(10);
-    let [certificate, key] =
-        ["certificate.pem", "key.pem"].map(|name| stack.scratch(name).display().to_string());
-    command("openssl")
-        .args(["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=valkey"])
-        .args(["-addext", "subjectAltName=IP:127.0.0.1"])
-        .args(["-addext", "basicConstraints=critical,CA:FALSE"])
-        .args(["-out", &certificate, "-keyout", &key])
-        .read()
-        .unwrap();
-    let port = free_port().to_string();
-    let settings = [
-        ["--tls-port", &port],
-        ["--tls-cert-file", &certificate],
-        ["--tls-key-file", &key],
-        ["--tls-auth-clients", "no"],
-        ["--requirepass", "hunter2"],
-    ];
-    let _valkey = stack.valkey(settings.as_flattened());
+    let (certificate, port) = (stack.certificate(), free_port().to_string());
+    let password = ["--requirepass", "hunter2"];
+    let _valkey = stack.valkey(&[&certificate.redis_arguments(&port)[..], &password].concat());
     let origin_with_password = |password: &str| {
         let url = format!("rediss://:{password}@127.0.0.1:{port}");
-        stack.origin_with(&[("REDIS_URL", &url), ("SSL_CERT_FILE", &certificate), NO_MEMORY])
+        stack.origin_with(&[("REDIS_URL", &url), ("SSL_CERT_FILE", &certificate.file), NO_MEMORY])
     };
 
     assert_eq!(origin_with_password("hunter2").warm("/products/1").await.outcome(), "hit redis");

@@ -96,6 +96,18 @@ pub fn debian_server(package: &str, program: &str) -> Result<Command> {
     Ok(server)
 }
 
+/// The library that, preloaded, gives a program a wrong clock.
+pub fn libfaketime() -> Result<PathBuf> {
+    let library =
+        format!("usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH);
+    let installed = Path::new("/").join(&library);
+    if installed.exists() {
+        Ok(installed)
+    } else {
+        Ok(install::debian("libfaketime")?.join(library))
+    }
+}
+
 pub fn valkey_server() -> Result<PathBuf> {
     let install = || {
         conda(&["valkey-server=9.1.0"], "sudo apt install valkey-server, or brew install valkey")

@@ -8,6 +8,8 @@ mod columns;
 mod copy;
 mod csv_rows;
 mod export;
+#[cfg(test)]
+mod fuzz;
 mod group;
 mod import;
 mod json_rows;
