@@ -1,21 +1,9 @@
-//! The `freshet` binary: the origin server and the commands that operate it.
-
-mod cache;
-mod catalog;
-mod cli;
-mod clock;
-mod database;
-mod doctor;
-mod http;
-mod inspection;
-mod logging;
-mod metrics;
-mod purge_log;
-mod warming;
+//! The `freshet` binary.
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use freshet::{cli, logging};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

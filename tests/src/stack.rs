@@ -94,7 +94,8 @@ impl Stack {
         Postgres { port, ..self.postgres.spec.clone() }.url("shop")
     }
 
-    pub fn origin_spec(&self) -> Origin {
+    /// An origin as a user would run it.
+    pub fn default_origin_spec(&self) -> Origin {
         let built_with_the_tests = || {
             std::env::current_exe()
                 .unwrap()
@@ -110,11 +111,16 @@ impl Stack {
             .with("REDIS_URL", &self.redis.spec.url())
             .with("FRESHET_TOKEN", TOKEN)
             .with("FRESHET_EDGE_TOKEN", EDGE_TOKEN)
+    }
+
+    pub fn origin_spec(&self) -> Origin {
+        self.default_origin_spec()
             // A busy test machine is no reason to take Redis for down. Tests of the timeout set their own.
             .with("FRESHET_REDIS_TIMEOUT", "2s")
-            // Warming would add to the queries and hits that tests count.
+            // Warming and audits would add to the queries and hits that tests count.
             .with("FRESHET_WARM_ENTRIES", "0")
             .with("FRESHET_POPULARITY_SAMPLE", "0")
+            .with("FRESHET_AUDIT_INTERVAL", "0s")
     }
 
     pub fn origin(&self) -> Node<Origin> {
@@ -124,6 +130,10 @@ impl Stack {
     pub fn origin_with(&self, variables: &[(&str, &str)]) -> Node<Origin> {
         let spec =
             variables.iter().fold(self.origin_spec(), |spec, (name, value)| spec.with(name, value));
+        self.serve(spec)
+    }
+
+    pub fn serve(&self, spec: Origin) -> Node<Origin> {
         let url = spec.url();
         Node::launch(spec, Origin::start, url, self.scratch("origin.log"))
     }
@@ -149,13 +159,17 @@ impl Stack {
     }
 
     pub(crate) fn edge_spec(&self, origin_url: &str, variables: &[(&str, &str)]) -> Workerd {
+        let spec = self.default_edge_spec(origin_url).with("AUDIT_INTERVAL", "0s");
+        variables.iter().fold(spec, |spec, (name, value)| spec.with(name, *value))
+    }
+
+    pub fn default_edge_spec(&self, origin_url: &str) -> Workerd {
         let mut spec = Workerd::edge(&self.scratch("cache-api"), free_port()).unwrap();
         spec.variables.clear();
         if imitates_production() {
             spec.modules = self.as_in_production(&spec.modules);
         }
-        let spec = spec.with("ORIGIN_URL", origin_url).with("FRESHET_EDGE_TOKEN", EDGE_TOKEN);
-        variables.iter().fold(spec, |spec, (name, value)| spec.with(name, *value))
+        spec.with("ORIGIN_URL", origin_url).with("FRESHET_EDGE_TOKEN", EDGE_TOKEN)
     }
 
     /// The worker inside a wrapper that makes workerd behave as Cloudflare's network does.

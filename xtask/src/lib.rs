@@ -1,6 +1,7 @@
 //! Finds or installs the tools, builds the worker, and runs Freshet's parts as local processes.
 //! The `xtask` commands and the system tests both stand on this.
 
+pub mod bench;
 pub mod process;
 pub mod services;
 pub mod shell;

@@ -20,7 +20,7 @@ enum Task {
     /// Check the promises on real processes while each part is killed, frozen and cut off
     Chaos(commands::chaos::Chaos),
     /// Measure Freshet beside its peers
-    Bench(commands::bench::Bench),
+    Bench(xtask::bench::Options),
     /// Build the release archive: the binary, and a worker that deploys with wrangler alone
     Dist(commands::dist::Dist),
     /// Run one more edge on workerd, following the dev stack's log
@@ -40,7 +40,7 @@ fn main() -> ExitCode {
         Task::Simulate(simulate) => simulate.run(),
         Task::Mutants(mutants) => mutants.run(),
         Task::Chaos(chaos) => chaos.run(),
-        Task::Bench(bench) => bench.run(),
+        Task::Bench(_) => commands::bench::run(),
         Task::Dist(dist) => dist.run(),
         Task::Edge(edge) => edge.run(),
         Task::Worker { bundle: false } => xtask::worker::compile(),

@@ -142,7 +142,9 @@ impl Sources for Errand {
 
     async fn ask_relay(&self, question: Question, limit: Duration) -> Option<Answer> {
         let relays = self.isolate.follower.relays.as_ref()?;
-        let answer = relays.ask(self.location_hint, &question, limit).await;
+        // Never put back: a relay that fails to answer may still pass them on.
+        let counts = self.isolate.counts.take();
+        let answer = relays.ask(self.location_hint, &question, &counts, limit).await;
         answer.inspect_err(|why| console_warn!("freshet: going around the relay: {why}")).ok()
     }
 
@@ -153,7 +155,7 @@ impl Sources for Errand {
                 console_warn!("freshet: cannot follow the purge log, so entries go unused: {why}");
             }
         };
-        follower.log.poll(poll).await.inspect_err(warn).ok()
+        follower.log.poll(poll, &self.isolate.counts).await.inspect_err(warn).ok()
     }
 
     async fn check_at_origin(&self, check: Check) -> Option<Vouched> {

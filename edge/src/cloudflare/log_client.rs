@@ -1,10 +1,11 @@
 //! Calls to the origin node whose log the worker follows. The edge's secret goes nowhere else.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
+use freshet_shared::counts::Counts;
 use freshet_shared::feed::{Check, Feed, Poll, Vouched};
-use freshet_shared::header::{CHECK_PATH, HEALTH_PATH, LOG_PATH, PURGE_PATH, SERVICE};
+use freshet_shared::header::{CHECK_PATH, COUNTS, HEALTH_PATH, LOG_PATH, PURGE_PATH, SERVICE};
 use freshet_shared::position::Position;
 use freshet_shared::purge_request::PurgeRequest;
 use serde::Deserialize;
@@ -32,15 +33,18 @@ impl LogClient {
         }
     }
 
-    pub async fn poll(&self, poll: Poll) -> Result<Feed, String> {
-        let path = format!("{LOG_PATH}?{}", poll.to_query());
-        let json =
-            self.call(&path, None, Duration::from_millis(poll.hold_ms) + POLL_TIMEOUT).await?;
+    /// Takes the counts along, and puts them back if it fails.
+    pub async fn poll(&self, poll: Poll, counts: &RefCell<Counts>) -> Result<Feed, String> {
+        let (path, taken) = (format!("{LOG_PATH}?{}", poll.to_query()), counts.take());
+        let limit = Duration::from_millis(poll.hold_ms) + POLL_TIMEOUT;
+        let answer = self.call(&path, carrying(&taken), None, limit).await;
+        let json = answer.inspect_err(|_| counts.borrow_mut().add(&taken))?;
         Feed::from_json(&json).map_err(|why| why.to_string())
     }
 
     pub async fn check(&self, check: &Check) -> Option<Vouched> {
-        let json = self.call(CHECK_PATH, serde_json::to_string(check).ok(), POLL_TIMEOUT).await;
+        let request = serde_json::to_string(check).ok();
+        let json = self.call(CHECK_PATH, Headers::new(), request, POLL_TIMEOUT).await;
         serde_json::from_str(&json.ok()?).ok()
     }
 
@@ -50,7 +54,7 @@ impl LogClient {
             position: Position,
         }
         let request = serde_json::to_string(&PurgeRequest { urls, ..PurgeRequest::default() }).ok();
-        let json = self.call(PURGE_PATH, request, PURGE_TIMEOUT).await?;
+        let json = self.call(PURGE_PATH, Headers::new(), request, PURGE_TIMEOUT).await?;
         serde_json::from_str(&json)
             .map(|Purged { position }| position)
             .map_err(|why| why.to_string())
@@ -74,19 +78,13 @@ impl LogClient {
     async fn call(
         &self,
         path: &str,
+        headers: Headers,
         json: Option<String>,
         limit: Duration,
     ) -> Result<String, String> {
         self.ensure_trusted().await?;
-        match self
-            .exchange(
-                path,
-                &Headers::from_pairs([("authorization", self.authorization.as_str())]),
-                json,
-                limit,
-            )
-            .await?
-        {
+        headers.set("authorization", &self.authorization);
+        match self.exchange(path, &headers, json, limit).await? {
             (200, body) => Ok(body),
             (401, _) => Err("the log refused FRESHET_EDGE_TOKEN".to_owned()),
             (status, _) => Err(format!("the log answered {status}")),
@@ -115,4 +113,12 @@ impl LogClient {
         };
         answer.map_err(|error| js::describe(&error))
     }
+}
+
+pub fn carrying(counts: &Counts) -> Headers {
+    let headers = Headers::new();
+    if !counts.is_empty() {
+        headers.set(COUNTS, &counts.to_string());
+    }
+    headers
 }

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
+use freshet_shared::counts::Counts;
 use freshet_shared::feed::{Feed, Poll};
+use freshet_shared::header::COUNTS;
 use freshet_shared::time::Moment;
 use freshet_shared::view::View;
 use js_sys::{Function, JSON, Promise};
@@ -38,7 +40,8 @@ pub struct Relay {
 impl DurableObject for Relay {
     fn new(state: State, env: Env) -> Self {
         let variables = JSON::stringify(&env.into()).map(String::from).unwrap_or_default();
-        let Ok(settings) = Settings::from_json(serde_json::from_str(&variables).unwrap_or_default())
+        let Ok(settings) =
+            Settings::from_json(serde_json::from_str(&variables).unwrap_or_default())
         else {
             return Self { running: Weak::new() };
         };
@@ -52,6 +55,7 @@ impl DurableObject for Relay {
             context: state._inner().unchecked_into(),
             catch_ups: Flights::default(),
             held_polls: RefCell::default(),
+            counts: RefCell::default(),
         });
         RUNNING.with_borrow_mut(|all| all.insert(id, Rc::clone(&running)));
         Self { running: Rc::downgrade(&running) }
@@ -74,6 +78,9 @@ impl Relay {
         if request.url() != running.url {
             return Err("it follows another log");
         }
+        if let Some(counts) = request.headers().get(COUNTS).and_then(|text| text.parse().ok()) {
+            running.counts.borrow_mut().add(&counts);
+        }
         let json = String::from(request.text().await.map_err(|_| "the question was cut short")?);
         let question = serde_json::from_str(&json).map_err(|_| "it cannot read the question")?;
         let answer = running.relay.answer(&running, question).await;
@@ -90,6 +97,8 @@ struct Running {
     catch_ups: Flights<(), bool>,
     /// Each resolves the promise that one held poll waits for.
     held_polls: RefCell<Vec<Function>>,
+    /// The isolates' counts, until the next poll takes them to the origin.
+    counts: RefCell<Counts>,
 }
 
 impl Host for Rc<Running> {
@@ -102,7 +111,7 @@ impl Host for Rc<Running> {
     }
 
     async fn poll_origin(&self, poll: Poll) -> Option<Feed> {
-        let feed = self.log.poll(poll).await;
+        let feed = self.log.poll(poll, &self.counts).await;
         feed.inspect_err(|why| console_warn!("freshet: a relay cannot follow the log: {why}")).ok()
     }
 

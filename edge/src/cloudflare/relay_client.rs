@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use freshet_shared::counts::Counts;
 use js_sys::Reflect;
 use wasm_bindgen::prelude::*;
 
 use super::js::{self, Request, Response};
+use super::log_client::carrying;
 use crate::policy::following::question::{Answer, Question};
 use crate::policy::following::region;
 use crate::policy::settings::Settings;
@@ -45,13 +47,16 @@ impl RelayClient {
         &self,
         location_hint: Option<&str>,
         question: &Question,
+        counts: &Counts,
         limit: Duration,
     ) -> Result<Answer, String> {
         let Self { namespace, log_name, shard } = self;
         let name = format!("{log_name}/{}/{shard}", location_hint.unwrap_or("anywhere"));
         let options = js::object(&[("locationHint", &location_hint.into())]);
         let body = serde_json::to_string(question).map_err(|why| why.to_string())?;
-        let init = js::object(&[("method", &"POST".into()), ("body", &body.into())]);
+        let (method, headers) = ("POST".into(), carrying(counts));
+        let init =
+            js::object(&[("method", &method), ("headers", &headers), ("body", &body.into())]);
         let exchange = async {
             let relay = namespace.get_by_name(&name, &options)?;
             let response = relay.fetch(&url(log_name), &init).await?;

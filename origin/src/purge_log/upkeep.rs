@@ -36,7 +36,7 @@ pub async fn keep_tidy(database: Database) {
 async fn tidy(
     database: &Database,
     kept: Option<PgConnection>,
-) -> anyhow::Result<(PgConnection, Vec<String>)> {
+) -> anyhow::Result<(PgConnection, Vec<watch::Fault>)> {
     let mut connection = database.reuse(kept).await?;
     while plain::<(bool,)>(&mut connection, "SELECT freshet_log.tidy()").await? == [(true,)] {}
     let faults = watch::faults(&mut connection).await?;

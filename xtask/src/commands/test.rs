@@ -48,7 +48,7 @@ fn lint() -> Result<()> {
         .run()?;
     step("Checking the JavaScript");
     tools::node("oxlint")?.arg("--deny-warnings").run()?;
-    for project in ["edge", "xtask"] {
+    for project in ["edge", "xtask", "origin/src/http/console/page", "tests/stories/operating"] {
         tools::node("tsc")?.args(["--project", project]).run()?;
     }
     step("Checking docker-compose.yml");

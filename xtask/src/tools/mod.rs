@@ -117,12 +117,6 @@ pub fn valkey_server() -> Result<PathBuf> {
     on_path("valkey-server", (7, 2)).map_or_else(|| Ok(install()?.join("valkey-server")), Ok)
 }
 
-pub fn wrk() -> Result<PathBuf> {
-    which::which("wrk").or_else(|_| {
-        Ok(conda(&["wrk=4.2.0"], "sudo apt install wrk, or brew install wrk")?.join("wrk"))
-    })
-}
-
 pub fn docker_compose() -> Result<Command> {
     let mut plugin = command("docker");
     plugin.arg("compose");
