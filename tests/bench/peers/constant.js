@@ -9,6 +9,7 @@ let first;
  */
 async function fetchFirst(request, origin) {
   const { pathname, search } = new URL(request.url);
+  /** @type {RequestInit} */
   const options = { headers: request.headers, encodeResponseBody: "manual" };
   const answer = await fetch(origin + pathname + search, options);
   const headers = new Headers(answer.headers);

@@ -31,7 +31,7 @@ impl Side {
         Self { name, port, usage: Usage::of(process), marker, is_floor: false }
     }
 
-    pub fn as_floor(self) -> Self {
+    pub fn into_floor(self) -> Self {
         Self { is_floor: true, ..self }
     }
 

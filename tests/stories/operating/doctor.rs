@@ -13,7 +13,8 @@ use super::{run, text};
 fn doctor(stack: &Stack, variables: &[(&str, &str)]) -> Vec<String> {
     let output = run(stack, variables, &["doctor", "--json"]);
     assert!(!text(&output.stdout).contains("-for-tests"), "a secret was printed");
-    let report: Value = serde_json::from_slice(&output.stdout).expect(text(&output.stderr));
+    let report: Value =
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
     let findings = report["findings"].as_array().unwrap();
     let has_failed = findings.iter().any(|finding| finding["level"] == "failure");
     assert_eq!(output.status.code(), Some(has_failed.into()), "{report:#}");

@@ -26,7 +26,7 @@ pub async fn edge(options: &Options, shop: &Shop) -> Result<Table> {
             let (mut edge, constant) = (shop::edge(shop, &origin, &[]), worker("constant.js")?);
             let (cache_api, tag_check) = (worker("cache-api.js")?, worker("tag-check.js")?);
             let peers = [
-                (constant.side("JavaScript, a constant", ANY).as_floor(), 0.85),
+                (constant.side("JavaScript, a constant", ANY).into_floor(), 0.85),
                 (cache_api.side(CACHE_API_WORKER, HIT), 5.0),
                 (tag_check.side("JavaScript, Cache API and tag check", HIT), 7.0),
             ];
@@ -70,7 +70,7 @@ pub async fn origin(options: &Options, shop: &Shop) -> Result<Table> {
             let peers = [
                 (varnish.side("Varnish", HIT), 2.0),
                 (nginx.side("nginx", HIT), 1.4),
-                (constant.side("axum, a constant", ANY).as_floor(), 0.9),
+                (constant.side("axum, a constant", ANY).into_floor(), 0.9),
             ];
             let own = origin_side(&mut origin, IN_MEMORY);
             results.add("Hit in memory", targets, Way::Hits, own, &peers, async || ()).await?;
