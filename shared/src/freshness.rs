@@ -115,7 +115,8 @@ impl Validity {
         let expires_at = self.expires_at();
         match self.check(view) {
             purged if purged == Purged::No || self.stamp().includes(need) => {
-                if now < expires_at {
+                // A read may have begun before the entry was born. With no TTL, it is stale even so.
+                if now.max(self.born_at) < expires_at {
                     Standing::Fresh
                 } else {
                     Standing::Stale { since: expires_at }

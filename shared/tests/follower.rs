@@ -146,6 +146,14 @@ fn a_purge_after_what_a_read_needs_does_not_count_against_it() {
 }
 
 #[test]
+fn an_entry_with_no_ttl_is_stale_even_to_a_read_that_began_before_it() {
+    let mut view = View::new(8);
+    view.apply(&feed(&[], 0, 0), Moment(0), Moment(0));
+    let entry = Validity::new(view.stamp(), tags(1), Moment(5), Lifetime::default());
+    assert_eq!(entry.standing(&view, at(0), Moment(4)), Standing::Stale { since: Moment(5) });
+}
+
+#[test]
 fn early_refresh_grows_likely_only_near_expiry() {
     let mut entry = Validity::new(
         Stamp::default(),

@@ -108,12 +108,9 @@ async fn fetch_and_store(
 }
 
 pub fn headers_for_origin(visit: &Visit, need: Position, keeps_conditions: bool) -> Headers {
-    let is_unwanted = |name: &str| {
-        REROUTING.contains(&name)
-            || [MIN_POSITION, INSPECT, "content-length"].contains(&name)
-            || !keeps_conditions && CONDITIONS.contains(&name)
-    };
-    let headers = visit.forwarded_headers(is_unwanted, &["cookie", "accept-encoding"]);
+    let conditions: &[&str] = if keeps_conditions { &[] } else { &CONDITIONS };
+    let unwanted = [&REROUTING, conditions, &[MIN_POSITION, INSPECT, "content-length"]].concat();
+    let headers = visit.forwarded_headers(&unwanted, &["cookie", "accept-encoding"]);
     if need.is_known() {
         headers.set(MIN_POSITION, &need.to_string());
     }
@@ -214,7 +211,7 @@ async fn refuse(lookup: &Lookup, exchange: &Exchange, body: Body, why: NotStored
         exchange.fields.0.iter().map(|(name, value)| (name.as_str(), value.as_str())),
     );
     let body = if reply::has_no_body(status) { JsValue::NULL } else { body.into_js() };
-    let response = pass::relay(&body, status, &pass::for_client(&headers, "uri-miss", why.token()));
+    let response = pass::relay(&body, status, &headers, "uri-miss", why.token());
     // A client who wants part of a large body is better served by asking again with its range.
     match lookup
         .handover

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use freshet_shared::audit::Sampler;
 use freshet_shared::counts::Counts;
-use freshet_shared::header::{CACHE_STATUS, INSPECT, MIN_POSITION};
 use freshet_shared::key::Key;
 use freshet_shared::read::Filled;
 use freshet_shared::time::Moment;
@@ -21,8 +20,8 @@ use super::entry::Entry;
 use super::fill::Failure;
 use super::flights::Flights;
 use super::follower::Follower;
+use super::interning::intern_the_usual_strings;
 use super::js;
-use crate::policy::forwarding::{CONDITIONS, CREDENTIALS};
 use crate::policy::settings::{BadSetting, Settings};
 
 const MAX_NOTES: usize = 10_000;
@@ -88,17 +87,7 @@ impl Isolate {
 
     fn new(variables: &str, env: &JsValue) -> Result<Rc<Self>, BadSetting> {
         let settings = Settings::from_json(serde_json::from_str(variables).unwrap_or_default())?;
-        // These cross into JS on every hit, and interning spares decoding them each time.
-        for name in CONDITIONS.into_iter().chain(CREDENTIALS).chain([
-            MIN_POSITION,
-            INSPECT,
-            CACHE_STATUS,
-            "age",
-            "upgrade",
-            "accept-encoding",
-        ]) {
-            wasm_bindgen::intern(name);
-        }
+        intern_the_usual_strings();
         Ok(Rc::new(Self {
             follower: Follower::new(&settings, env),
             fills: Flights::default(),

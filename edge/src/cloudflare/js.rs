@@ -51,9 +51,9 @@ extern "C" {
     pub fn new() -> Headers;
     #[wasm_bindgen(constructor)]
     pub fn copy_of(headers: &Headers) -> Headers;
-    #[wasm_bindgen(method, catch, js_name = get)]
-    fn try_get(this: &Headers, name: &str) -> Result<Option<String>, JsValue>;
-    /// Only for names known to be valid.
+    /// This and `has` are only for names known to be valid. Catching would slow every hit.
+    #[wasm_bindgen(method)]
+    pub fn get(this: &Headers, name: &str) -> Option<String>;
     #[wasm_bindgen(method)]
     pub fn has(this: &Headers, name: &str) -> bool;
     #[wasm_bindgen(method, catch, js_name = append)]
@@ -104,10 +104,6 @@ extern "C" {
 
 /// A name or value that the runtime refuses cannot have come from it, so these ignore the refusal.
 impl Headers {
-    pub fn get(&self, name: &str) -> Option<String> {
-        self.try_get(name).ok().flatten()
-    }
-
     pub fn append(&self, name: &str, value: &str) {
         let _ = self.try_append(name, value);
     }
@@ -133,20 +129,12 @@ impl Headers {
         Fields(std::iter::from_fn(|| lines.next().zip(lines.next())).collect())
     }
 
-    /// A copy without the headers of the connection that these came over, or those `unwanted`.
-    pub fn for_next_hop(&self, unwanted: impl Fn(&str) -> bool) -> Self {
-        let (copy, fields) = (Self::copy_of(self), self.to_fields());
-        let named = fields.get("connection").unwrap_or_default().to_ascii_lowercase();
-        let is_dropped = |name: &&str| {
-            HOP_BY_HOP.contains(name) || unwanted(name) || members(&named).any(|hop| hop == *name)
-        };
-        fields
-            .0
-            .iter()
-            .map(|(name, _)| name.as_str())
-            .filter(is_dropped)
-            .for_each(|name| copy.delete(name));
-        copy
+    /// Removes those of the connection that these came over, and those `unwanted`. Deleting by
+    /// name is cheaper than listing what is there.
+    pub fn strip_for_next_hop(&self, unwanted: &[&[&str]]) {
+        let named = self.get("connection").unwrap_or_default();
+        let unwanted = unwanted.iter().copied().flatten().copied();
+        members(&named).chain(HOP_BY_HOP).chain(unwanted).for_each(|name| self.delete(name));
     }
 }
 

@@ -10,6 +10,7 @@ mod entry;
 mod fill;
 mod flights;
 mod follower;
+mod interning;
 mod isolate;
 mod js;
 mod log_client;

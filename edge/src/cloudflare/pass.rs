@@ -12,7 +12,7 @@ use crate::policy::forwarding::Outgoing;
 
 /// A read that could have used the cache, and so has its cookies stripped like any other.
 pub async fn read(visit: &Visit, why: &'static str) -> Response {
-    let headers = visit.forwarded_headers(|_| false, &["cookie"]);
+    let headers = visit.forwarded_headers(&[], &["cookie"]);
     forward(visit, &visit.isolate.settings.origin_url, &headers, "bypass", why).await
 }
 
@@ -26,7 +26,7 @@ pub async fn to_server(
     reason: &'static str,
     why: &'static str,
 ) -> Response {
-    let headers = visit.forwarded_headers(|_| false, &[]);
+    let headers = visit.forwarded_headers(&[], &[]);
     if visit.wants_websocket() {
         headers.set("upgrade", "websocket");
     }
@@ -52,7 +52,7 @@ async fn forward(
         Ok(response) if response.status() == 101 => response,
         Ok(response) => {
             let body = response.body().map_or(JsValue::NULL, Into::into);
-            relay(&body, response.status(), &for_client(&response.headers(), reason, why))
+            relay(&body, response.status(), &response.headers(), reason, why)
         }
         Err(error) => {
             tracing::fetch_failed(visit, &error);
@@ -61,15 +61,13 @@ async fn forward(
     }
 }
 
-/// The origin's headers as the client gets them.
-pub fn for_client(upstream: &Headers, reason: &str, why: &str) -> Headers {
-    let headers = upstream.for_next_hop(|name| FOR_THE_EDGE.contains(&name));
+/// The origin's answer as the client gets it.
+pub fn relay(body: &JsValue, status: u16, headers: &Headers, reason: &str, why: &str) -> Response {
+    let Ok(response) = Response::new(body, &js::response_init(status, headers)) else {
+        return reply::problem(502, format!("the origin's {status} answer cannot be passed on"));
+    };
+    let headers = response.headers();
+    headers.strip_for_next_hop(&[&FOR_THE_EDGE]);
     headers.append(CACHE_STATUS, &EDGE.passed(reason, why));
-    headers
-}
-
-pub fn relay(body: &JsValue, status: u16, headers: &Headers) -> Response {
-    Response::new(body, &js::response_init(status, headers)).unwrap_or_else(|_| {
-        reply::problem(502, format!("the origin's {status} answer cannot be passed on"))
-    })
+    response
 }

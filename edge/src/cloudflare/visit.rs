@@ -55,14 +55,9 @@ impl Visit {
 
     /// The client's headers for the next hop, less those `unwanted`, and with those `rewritten`
     /// as [`Outgoing::sent`] gives them.
-    pub fn forwarded_headers(
-        &self,
-        unwanted: impl Fn(&str) -> bool,
-        rewritten: &[&str],
-    ) -> Headers {
-        let headers = self
-            .headers
-            .for_next_hop(|name| name == "host" || name == "forwarded" || unwanted(name));
+    pub fn forwarded_headers(&self, unwanted: &[&str], rewritten: &[&str]) -> Headers {
+        let headers = Headers::copy_of(&self.headers);
+        headers.strip_for_next_hop(&[&["host", "forwarded"], unwanted]);
         for name in FORWARDED.iter().chain(rewritten) {
             match self.sent(name) {
                 Some(value) => headers.set(name, &value),

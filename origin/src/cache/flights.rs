@@ -6,7 +6,7 @@ use std::sync::Arc;
 use freshet_shared::key::Key;
 use freshet_shared::read::Filled;
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::SetOnce;
 use tokio::time::Instant;
 
 use super::{Cached, Unavailable};
@@ -16,14 +16,12 @@ pub type Landing = Result<Filled<Cached>, Unavailable>;
 #[derive(Clone)]
 pub struct Flight {
     pub began: Instant,
-    landing: watch::Receiver<Option<Landing>>,
+    landing: Arc<SetOnce<Landing>>,
 }
 
 impl Flight {
-    pub async fn landing(mut self) -> Landing {
-        let landed =
-            self.landing.wait_for(Option::is_some).await.ok().and_then(|landing| landing.clone());
-        landed.unwrap_or(Err(Unavailable::Failed))
+    pub async fn landing(self) -> Landing {
+        self.landing.wait().await.clone()
     }
 }
 
@@ -41,31 +39,34 @@ impl Flights {
         if let Some(flight) = running.get(key) {
             return (flight.clone(), false);
         }
-        let (announce, landing) = watch::channel(None);
-        let flight = Flight { began: Instant::now(), landing };
+        let flight = Flight { began: Instant::now(), landing: Arc::default() };
         running.insert(key.clone(), flight.clone());
         drop(running);
 
-        let (place, fill) =
-            (Place { flights: Self(Arc::clone(&self.0)), key: key.clone() }, fill());
-        tokio::spawn(async move {
-            let landing = fill.await;
-            // In this order, a reader who is not satisfied cannot board the same flight again.
-            drop(place);
-            announce.send_replace(Some(landing));
-        });
+        let place = Place { flights: Self(Arc::clone(&self.0)), key: key.clone(), landing: None };
+        let fill = fill();
+        tokio::spawn(async move { place.land(fill.await) });
         (flight, true)
     }
 }
 
-/// Frees the key however the fill ends.
+/// Frees the key and answers its readers, however the fill ends.
 struct Place {
     flights: Flights,
     key: Key,
+    landing: Option<Landing>,
+}
+
+impl Place {
+    fn land(mut self, landing: Landing) {
+        self.landing = Some(landing);
+    }
 }
 
 impl Drop for Place {
     fn drop(&mut self) {
-        self.flights.0.lock().remove(&self.key);
+        // In this order, a reader who is not satisfied cannot board the same flight again.
+        let Some(flight) = self.flights.0.lock().remove(&self.key) else { return };
+        let _ = flight.landing.set(self.landing.take().unwrap_or(Err(Unavailable::Failed)));
     }
 }

@@ -23,7 +23,8 @@ impl Shop {
     pub async fn open(products: u32) -> Self {
         step(format!("Seeding {products} products"));
         let stack = Stack::with_products(0);
-        stack.freshet(&["seed", "--products", &products.to_string(), "--reviews", "400000"]);
+        let [count, reviews] = [products, products / 5].map(|number| number.to_string());
+        stack.freshet(&["seed", "--products", &count, "--reviews", &reviews]);
         stack.psql(&format!(
             "INSERT INTO products (id, sku, name, price, description)
              SELECT {products} + n, 'LARGE-' || n, 'Manual', 100, left((

@@ -13,9 +13,12 @@ fn lasting(seconds: u64, site: Scenario) -> Scenario {
 #[test]
 fn relays_and_segments_meet_the_targets() {
     let busy_site = |reads| lasting(6, Scenario::very_large_site(reads).with_one_centre_in(30));
-    let [quiet, calm, busy] =
-        [lasting(1800, Scenario::quiet_site()), busy_site(3000.0), busy_site(300_000.0)]
-            .map(|site| Figures::of(&site));
+    let [quiet, calm, busy] = [
+        lasting(1800, Scenario::quiet_site().near_relays()),
+        busy_site(3000.0),
+        busy_site(300_000.0),
+    ]
+    .map(|site| Figures::of(&site));
     assert!(quiet.keeps_promises && calm.keeps_promises && busy.keeps_promises);
     for target in targets(&quiet, &calm, &busy) {
         assert!(target.is_met(), "{}: {}", target.name, target.measured);

@@ -17,10 +17,11 @@ async fn outrun_newcomers(origin: &Site) -> Answer {
 }
 
 /// Runs `story` while another product changes twenty times a second.
-async fn under_writes(origin: &Site, story: impl Future<Output = ()>) {
+async fn under_writes(stack: &Stack, story: impl Future<Output = ()>) {
     let writes = async {
-        for price in 1.. {
-            origin.patch(10, json!({ "price": price })).await.expect(200);
+        let mut session = stack.session().await;
+        loop {
+            session.run("UPDATE products SET price = price + 1 WHERE id = 10").await;
             tokio::time::sleep(MAX_LAG / 20).await;
         }
     };
@@ -33,7 +34,7 @@ async fn a_recent_entry_costs_one_catch_up_and_an_old_one_a_check_that_restamps_
     let origin = stack.origin();
     let log = Mock::relaying(&origin);
     let mut edge = stack.edge_over(&origin, &log, &[("SHARED_SEGMENTS", "off")]);
-    under_writes(&origin, async {
+    under_writes(&stack, async {
         edge.product(1).await.expect(200);
         edge.product(2).await.expect(200);
         until_stored(&edge, 2).await;
@@ -66,7 +67,7 @@ async fn a_relay_that_remembers_answers_the_check_itself() {
     let log = Mock::relaying(&origin);
     let variables = [("LOG_URL", &*log.url), ("SHARED_SEGMENTS", "off"), ("RELAY_AWAKE", "1m")];
     let edge = stack.edge_with_watched_relays(&origin.url, &variables);
-    under_writes(&origin, async {
+    under_writes(&stack, async {
         edge.warm("/products/1").await;
         until_stored(&edge, 1).await;
         let last = outrun_newcomers(&origin).await;

@@ -7,8 +7,8 @@ use super::auditor::read_until;
 #[tokio::test]
 async fn shadow_mode_finds_a_missed_purge_that_no_client_is_served() {
     let stack = Stack::with_products(5);
-    let origin = stack.origin_with(&[("FRESHET_SHADOW", "true")]);
-    let edge = stack.edge_with(&origin.url, &[("SHADOW", "on")]);
+    let origin = stack.serve(stack.default_origin_spec().with("FRESHET_SHADOW", "true"));
+    let edge = stack.workerd(stack.default_edge_spec(&origin.url).with("SHADOW", "on"));
     stack.psql("CREATE RULE swallow AS ON INSERT TO freshet_log.pending DO INSTEAD NOTHING");
     for tier in ["origin", "edge"] {
         read_until(&edge, "/products/1", &origin, tier, "match").await;

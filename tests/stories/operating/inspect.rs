@@ -22,8 +22,8 @@ async fn it_names_the_tier_the_stamp_and_each_tags_last_purge() {
     let edge = stack.edge(&origin);
     let write = origin.patch(1, json!({ "price": 5 })).await.expect(200);
 
-    assert_eq!(inspect(&stack, &origin, "/products/1")["tier"], "postgres");
-    assert_eq!(inspect(&stack, &origin, "/products/1")["tier"], "origin memory");
+    assert_eq!(inspect(&stack, &origin, "/products/2")["tier"], "postgres");
+    assert_eq!(inspect(&stack, &origin, "/products/2")["tier"], "origin memory");
     let mut hit = Value::Null;
     eventually("the edge has a hit", async || {
         hit = inspect(&stack, &edge, "/products/1");

@@ -58,7 +58,9 @@ fn setting_a_worker_variable_to_its_documented_default_changes_nothing() {
         let set = Settings::from_json(variables).unwrap();
         let times = [set.max_lag, set.origin_lag, set.origin_timeout, set.relay_awake];
         let sizes = (set.memory_bytes, set.max_body_bytes, set.view_tags);
-        (times, sizes, set.relays, set.relay_shards, set.clock_margin)
+        let rollout =
+            (set.uses_cache_api, set.rollout.percent, set.rollout.shadow, set.audit_interval);
+        (times, sizes, rollout, set.relays, set.relay_shards, set.clock_margin)
     };
     for (_, [name, default]) in rows("Worker variable") {
         if !default.is_empty() {

@@ -8,7 +8,7 @@ use super::need::Need;
 use super::{Follower, Sources};
 use crate::policy::pace;
 
-const PERIOD_MS: u64 = 10_000;
+const PERIOD_MS: u64 = 60_000;
 
 impl Follower {
     pub async fn report(&self, sources: &impl Sources) {

@@ -1,15 +1,18 @@
 //! The axum peers. They run the catalogue's own queries, so only the caching differs.
 
+use std::io::Read;
 use std::net::Ipv4Addr;
 
 use anyhow::{Context, Result};
-use axum::extract::{Path, State};
-use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
+use axum::extract::{Path, Request, State};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use bytes::Bytes;
+use flate2::Compression;
+use flate2::bufread::GzEncoder;
 use freshet::catalog::list_query::ListQuery;
 use freshet::catalog::{Audience, listing, products};
 use freshet_tests::{Site, Stack};
@@ -23,11 +26,13 @@ use tokio::sync::OnceCell;
 use xtask::process::{Process, accepts_connections, free_port};
 use xtask::shell::command;
 
-use super::Server;
+use super::{HIT, MISS, Server};
 
 const PRODUCT_SECONDS: u64 = 86_400;
 /// Nothing tells the textbook which lists a write has changed, so they can only expire.
 const LIST_SECONDS: u64 = 60;
+/// As in Freshet.
+const MIN_COMPRESSED_BYTES: usize = 1024;
 
 #[derive(clap::Args)]
 pub struct Peer {
@@ -93,7 +98,7 @@ impl Peer {
 
 async fn first_answer(
     State((origin, first)): State<&'static (Site, OnceCell<(HeaderMap, Bytes)>)>,
-    request: axum::extract::Request,
+    request: Request,
 ) -> (HeaderMap, Bytes) {
     let (head, _) = request.into_parts();
     let fetch = async || {
@@ -110,53 +115,69 @@ struct Service {
     redis: Option<MultiplexedConnection>,
 }
 
+type Answer = (&'static str, Vec<u8>);
+
 impl Service {
     async fn read(
         &self,
         key: &str,
         seconds: u64,
         load: impl Future<Output = Result<Vec<u8>>>,
-    ) -> Response {
-        let cache_aside = async {
-            let Some(mut redis) = self.redis.clone() else { return Ok((super::MISS, load.await?)) };
-            if let Some(body) = redis.get::<_, Option<Vec<u8>>>(key).await? {
-                return Ok((super::HIT, body));
-            }
-            let body = load.await?;
-            redis.set_ex::<_, _, ()>(key, &body, seconds).await?;
-            Ok((super::MISS, body))
-        };
-        respond(cache_aside.await)
-    }
-}
-
-fn respond(result: Result<(&'static str, Vec<u8>)>) -> Response {
-    match result {
-        Ok((status, body)) => {
-            let fields = [("content-type", "application/json"), ("cache-status", status)];
-            (fields.map(|(name, value)| (name, HeaderValue::from_static(value))), body)
-                .into_response()
+    ) -> Result<Answer> {
+        let Some(mut redis) = self.redis.clone() else { return Ok((MISS, load.await?)) };
+        if let Some(body) = redis.get::<_, Option<Vec<u8>>>(key).await? {
+            return Ok((HIT, body));
         }
-        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+        let body = load.await?;
+        redis.set_ex::<_, _, ()>(key, &body, seconds).await?;
+        Ok((MISS, body))
     }
 }
 
-async fn product_json(pool: &PgPool, id: i64) -> Result<Vec<u8>> {
-    let product = products::find(&mut *pool.acquire().await?, id, Audience::Public).await?;
-    Ok(serde_json::to_vec(&product.context("no such product")?)?)
+fn respond(result: Result<Answer>, takes_gzip: bool) -> Response {
+    let (status, mut body) = match result {
+        Ok(answer) => answer,
+        Err(error) => {
+            return (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response();
+        }
+    };
+    let mut headers = HeaderMap::new();
+    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    headers.insert(header::CACHE_STATUS, HeaderValue::from_static(status));
+    if takes_gzip && body.len() >= MIN_COMPRESSED_BYTES {
+        let plain = std::mem::take(&mut body);
+        GzEncoder::new(&plain[..], Compression::default()).read_to_end(&mut body).unwrap();
+        headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+    }
+    (headers, body).into_response()
 }
 
-async fn product(State(service): State<&'static Service>, Path(id): Path<i64>) -> Response {
-    service.read(&format!("product:{id}"), PRODUCT_SECONDS, product_json(&service.pool, id)).await
+fn takes_gzip(request: &Request) -> bool {
+    request.headers().contains_key(header::ACCEPT_ENCODING)
 }
 
-async fn list(State(service): State<&'static Service>, uri: Uri) -> Response {
-    let query = uri.query().unwrap_or_default();
+async fn product(
+    State(service): State<&'static Service>,
+    Path(id): Path<i64>,
+    request: Request,
+) -> Response {
+    let load = async {
+        let mut connection = service.pool.acquire().await?;
+        let product = products::find(&mut connection, id, Audience::Public).await?;
+        Ok(serde_json::to_vec(&product.context("no such product")?)?)
+    };
+    let answer = service.read(&format!("product:{id}"), PRODUCT_SECONDS, load).await;
+    respond(answer, takes_gzip(&request))
+}
+
+async fn list(State(service): State<&'static Service>, request: Request) -> Response {
+    let query = request.uri().query().unwrap_or_default();
     let load = async {
         let (query, mut connection) = (ListQuery::parse(query)?, service.pool.acquire().await?);
         Ok(serde_json::to_vec(&listing::list(&mut connection, &query, Audience::Public).await?)?)
     };
-    service.read(&format!("list:{query}"), LIST_SECONDS, load).await
+    let answer = service.read(&format!("list:{query}"), LIST_SECONDS, load).await;
+    respond(answer, takes_gzip(&request))
 }
 
 async fn change(
@@ -171,7 +192,7 @@ async fn change(
         let version: i64 = update.bind(patch["stock"].as_i64()).fetch_one(&service.pool).await?;
         let mut redis = service.redis.clone().context("only the textbook takes writes")?;
         redis.del::<_, ()>(format!("product:{id}")).await?;
-        Ok((super::MISS, format!(r#"{{"id":{id},"version":{version}}}"#).into_bytes()))
+        Ok((MISS, format!(r#"{{"id":{id},"version":{version}}}"#).into_bytes()))
     };
-    respond(write.await)
+    respond(write.await, false)
 }

@@ -6,11 +6,12 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
-use freshet_tests::{MAX_LAG, Stack, TOKEN};
+use freshet_tests::{MAX_LAG, Site, Stack, TOKEN, concurrently};
 use xtask::bench::Options;
+use xtask::services::http_url;
 
 use crate::contest::{Figures, Side};
-use crate::load::{Traffic, drive, median};
+use crate::load::{CONNECTIONS, Traffic, drive, median};
 use crate::peers::{ANY, services};
 use crate::reads::number_after;
 use crate::report::{Table, at_least, grouped};
@@ -20,8 +21,6 @@ use crate::workload::{scatter, zipf};
 
 const PRODUCTS: u64 = 50_000;
 const SORTS: [&str; 5] = ["id", "price", "newest", "rating", "discount"];
-/// Long enough for both caches to hold what is popular.
-const ROUNDS_OF_WARMING: u32 = 5;
 
 pub async fn run(options: &Options) -> Result<Table> {
     // Each side has its own servers, so that neither pays for the other's writes.
@@ -34,7 +33,9 @@ pub async fn run(options: &Options) -> Result<Table> {
     ];
     let mut entrants = sides.map(|(side, stack)| (side, Shoppers::new(stack), Vec::new()));
     for (side, shoppers, _) in &mut entrants {
-        drive(side.port, shoppers, options.round_length() * ROUNDS_OF_WARMING).await?;
+        let site = Site::new(http_url(side.port));
+        concurrently(CONNECTIONS, (1..=PRODUCTS as i64).map(|id| site.product(id))).await;
+        drive(side.port, shoppers, options.round_length()).await?;
         shoppers.tally = Tally::default();
     }
     for _ in 0..options.rounds {

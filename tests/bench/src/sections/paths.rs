@@ -82,15 +82,16 @@ pub async fn origin(options: &Options, shop: &Shop) -> Result<Table> {
             let own = origin_side(&mut origin, "detail=redis");
             results.add("Hit in Redis", targets, Way::Hits, own, &peers, async || ()).await?;
         }
-        if options.includes("Miss") {
-            let (mut origin, uncached) = (shop::origin(shop, &[]), services::uncached(shop)?);
+        let misses = [("Miss", &[][..]), ("Miss, with no Redis", &[("REDIS_URL", "")])];
+        for (path, variables) in misses.into_iter().filter(|(path, _)| options.includes(path)) {
+            let (mut origin, uncached) = (shop::origin(shop, variables), services::uncached(shop)?);
             let peers = [(uncached.side("axum, no cache", ANY), 0.8)];
             let own = origin_side(&mut origin, "freshet-origin; fwd");
             let forget = async || {
                 origin.purge(json!({ "all": true })).await.expect(200);
                 shop.redis_command::<()>(&["FLUSHALL"]);
             };
-            results.add("Miss", targets, Way::EachTargetOnce, own, &peers, forget).await?;
+            results.add(path, targets, Way::EachTargetOnce, own, &peers, forget).await?;
         }
     }
     results.finish("origin")

@@ -35,7 +35,7 @@ pub fn run(options: &Options) -> Result<Table> {
         let script = stack.scratch("update.sql");
         std::fs::write(
             &script,
-            format!("\\set id random(1, {ROWS})\nUPDATE {update} WHERE id = :id"),
+            format!("\\set id random(1, {ROWS})\nUPDATE {update} WHERE id = :id;"),
         )?;
         let per_second = |database: &str| -> Result<f64> {
             let mut pgbench = command(postgres.programs.join("pgbench"));

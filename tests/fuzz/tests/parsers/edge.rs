@@ -126,7 +126,7 @@ proptest! {
         for (name, first) in [("surrogate-key", "kept "), ("cache-groups", "\"kept\", ")] {
             if let Some(tags) = tags_of(&target, (name, &format!("{first}{list}")), None) {
                 prop_assert!(tags.hashes().contains(&Tag::parse("kept")?.hash()));
-                let rest = tags_of(&target, (name, list.trim_start()), None).expect("a part of a list");
+                let rest = tags_of(&target, (name, list.trim_start_matches([' ', '\t'])), None).expect("a part of a list");
                 prop_assert!(rest.hashes().iter().all(|hash| tags.hashes().contains(hash)));
             }
         }

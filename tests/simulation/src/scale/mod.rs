@@ -21,6 +21,7 @@ impl Target {
     }
 }
 
+/// `quiet` has only the regions where Durable Objects run: elsewhere the distance to a relay decides.
 /// `calm` is the busy site with a hundredth of its reads.
 pub fn targets(quiet: &Figures, calm: &Figures, busy: &Figures) -> [Target; 4] {
     let target = |name, measured, at_most| Target { name, measured, at_most };
@@ -31,7 +32,7 @@ pub fn targets(quiet: &Figures, calm: &Figures, busy: &Figures) -> [Target; 4] {
             1.25,
         ),
         target(
-            "Quiet site: median hit, in trips to the origin",
+            "Quiet site, near a relay: median hit, in trips to the origin",
             quiet.median_hit.div_duration_f64(quiet.trip_to_origin),
             0.25,
         ),
@@ -43,10 +44,10 @@ pub fn targets(quiet: &Figures, calm: &Figures, busy: &Figures) -> [Target; 4] {
 /// Prints the tables, and says whether every promise was kept and every target met.
 pub fn report() -> bool {
     println!(
-        "| Site | Reads/s | Edge hits | Hit p50, p99 (ms) | Origin fetches/s | Queries/s \
+        "| Site | Reads/s | Edge hits | Hit p50, p99 (ms) | Trip to the origin (ms) | Origin fetches/s | Queries/s \
          | Origin log requests/s | Relay requests a read | Relays awake | Workers, relays ($ a month) \
          | Promises |\n|{}",
-        "---|".repeat(11)
+        "---|".repeat(12)
     );
     let mut keeps_promises = true;
     let mut run = |name: &str, scenario: Scenario| {
@@ -56,8 +57,8 @@ pub fn report() -> bool {
         figures
     };
     let busy_site = || Scenario::very_large_site(BUSY_READS_PER_SECOND);
-    let quiet = run("Quiet", Scenario::quiet_site());
-    run("Quiet, regions with a relay only", Scenario::quiet_site().near_relays());
+    run("Quiet", Scenario::quiet_site());
+    let quiet = run("Quiet, regions with a relay only", Scenario::quiet_site().near_relays());
     run("Quiet, direct", Scenario::quiet_site().without_relays_or_segments());
     run("Medium", Scenario::medium_site());
     run("Medium, direct", Scenario::medium_site().without_relays_or_segments());
@@ -84,6 +85,7 @@ fn print_row(name: &str, figures: &Figures) {
         format!("{:.0}", figures.reads),
         format!("{:.0}%", figures.hit_ratio * 100.0),
         format!("{}, {}", figures.median_hit.as_millis(), figures.p99_hit.as_millis()),
+        figures.trip_to_origin.as_millis().to_string(),
         format!("{:.1}", figures.origin_fetches),
         format!("{:.1}", figures.database_loads),
         format!("{:.0}", figures.origin_log_requests),
