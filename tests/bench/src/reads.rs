@@ -1,5 +1,6 @@
 //! Reads of one workload as traffic, with every answer checked.
 
+use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::ops::Range;
 
@@ -29,14 +30,25 @@ pub struct Reads<'a> {
     marker: &'static str,
     /// A floor gives every request the same answer.
     pub checks_ids: bool,
+    /// By a gzip trailer, which holds a checksum. Inflating every answer would slow the load.
+    inflated_ids: HashMap<[u8; 8], Option<u64>>,
     answers: u64,
     marked: u64,
 }
 
 impl<'a> Reads<'a> {
     pub fn new(targets: Targets<'a>, order: Order, marker: &'static str) -> Self {
-        let random = Rng::with_seed(1);
-        Self { targets, order, random, marker, checks_ids: true, answers: 0, marked: 0 }
+        let (random, inflated_ids) = (Rng::with_seed(1), HashMap::new());
+        Self {
+            targets,
+            order,
+            random,
+            marker,
+            checks_ids: true,
+            inflated_ids,
+            answers: 0,
+            marked: 0,
+        }
     }
 
     /// The percentage of answers with the marker, since the last call.
@@ -74,7 +86,10 @@ impl Traffic for Reads<'_> {
     }
 
     fn check(&mut self, id: u64, reply: &Reply) -> Result<()> {
-        let found = first_id(reply);
+        let found = match reply.body.last_chunk().filter(|_| reply.is_gzip) {
+            Some(&trailer) => *self.inflated_ids.entry(trailer).or_insert_with(|| first_id(reply)),
+            None => first_id(reply),
+        };
         ensure!(
             reply.status == 200 && found.is_some_and(|found| found == id || !self.checks_ids),
             "a wrong answer for product {id}:\n{}{}",

@@ -27,7 +27,7 @@ impl Shop {
         stack.freshet(&["seed", "--products", &count, "--reviews", &reviews]);
         stack.psql(&format!(
             "INSERT INTO products (id, sku, name, price, description)
-             SELECT {products} + n, 'LARGE-' || n, 'Manual', 100, left((
+             SELECT {products} + n, 'LARGE-' || n, 'Manual', 9000000, left((
                  SELECT string_agg(description, ' ') FROM products WHERE id BETWEEN n AND n + 2000
              ), {LARGE_BODY_BYTES}) FROM generate_series(1, {SPECIMENS}) n"
         ));
@@ -49,6 +49,16 @@ impl Deref for Shop {
     fn deref(&self) -> &Stack {
         &self.stack
     }
+}
+
+/// A catalogue on a Postgres that flushes each commit as it does by default.
+pub fn durable(products: u32) -> Stack {
+    let mut stack = Stack::with_products(products);
+    stack.psql("VACUUM ANALYZE");
+    stack.postgres.spec.settings.push("fsync=on".into());
+    stack.postgres.restart();
+    stack.psql("CHECKPOINT");
+    stack
 }
 
 /// An origin that starts cold, with none of the tests' own settings.

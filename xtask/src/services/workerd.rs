@@ -21,6 +21,7 @@ pub struct Workerd {
     pub folder: PathBuf,
     /// For the process, not the worker.
     pub environment: Vec<(String, String)>,
+    pub inspector_port: Option<u16>,
 }
 
 impl Workerd {
@@ -32,6 +33,7 @@ impl Workerd {
             objects: Vec::new(),
             folder: folder.to_owned(),
             environment: Vec::new(),
+            inspector_port: None,
         }
     }
 
@@ -67,7 +69,7 @@ impl Workerd {
         let object = |(name, class): &(String, String)| {
             (name.clone(), json!({ "className": class, "useSQLite": true }))
         };
-        let options = json!({
+        let mut options = json!({
             "name": "freshet",
             "modules": self.modules.iter().map(module).collect::<Vec<_>>(),
             "modulesRoot": self.modules.first().and_then(|entry| entry.parent()),
@@ -81,6 +83,9 @@ impl Workerd {
             "port": 0,
             "cf": false,
         });
+        if let Some(port) = self.inspector_port {
+            options["inspectorPort"] = port.into();
+        }
         let mut node = tools::node("node")?;
         node.arg(root().join("xtask/workerd.js"))
             .env("WORKERD_OPTIONS", options.to_string())

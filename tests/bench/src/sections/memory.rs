@@ -7,10 +7,14 @@ use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::json;
+use xtask::process::free_port;
+use xtask::services::Workerd;
+use xtask::shell::CommandExt;
+use xtask::tools::node;
 use xtask::worker;
 
 use crate::load::{UNTIL_DONE, drive};
-use crate::peers::{self, ANY};
+use crate::peers::ANY;
 use crate::reads::{Order, Reads};
 use crate::report::{Table, grouped, judged};
 use crate::shop::{self, Shop};
@@ -38,18 +42,15 @@ pub async fn size(shop: &Shop) -> Result<Table> {
     for (name, workload, reads) in
         [("600-byte", Workload::Small, 40_000), ("100 KB", Workload::Large, 3000)]
     {
-        let (mut edge, peer) =
-            (shop::edge(shop, &origin, &NO_CACHE_API), peers::worker(shop, &origin, "pass.js")?);
-        let peer = peer.side("", ANY);
-        for port in [edge.spec.port, peer.port] {
-            let mut reads = Reads::new(Targets { shop, workload }, Order::Once(0..reads), ANY);
-            drive(port, &mut reads, UNTIL_DONE).await?;
-        }
-        let [full, bare] =
-            [Usage::of(edge.process()), peer.usage].map(|it| it.resident_megabytes());
-        let measured = format!("{:.0} MB ({full:.0} less {bare:.0})", full - bare);
-        let name = format!("An isolate full of {name} entries");
-        table.row([name, judged(measured, full - bare <= 64.0), "64 MB".into()]);
+        let (spec, port) = (shop.default_edge_spec(&origin.url), free_port());
+        let edge =
+            shop.workerd(Workerd { inspector_port: Some(port), ..spec.with("CACHE_API", "off") });
+        let mut reads = Reads::new(Targets { shop, workload }, Order::Once(0..reads), ANY);
+        drive(edge.spec.port, &mut reads, UNTIL_DONE).await?;
+        let bytes = node("node")?.args(["tests/bench/heap.js", &port.to_string()]).read()?;
+        let megabytes = bytes.parse::<f64>()? / 1e6;
+        let measured = judged(format!("{megabytes:.0} MB"), megabytes <= 64.0);
+        table.row([format!("An isolate full of {name} entries"), measured, "64 MB".into()]);
     }
     Ok(table)
 }

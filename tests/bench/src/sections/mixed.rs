@@ -24,7 +24,7 @@ const SORTS: [&str; 5] = ["id", "price", "newest", "rating", "discount"];
 
 pub async fn run(options: &Options) -> Result<Table> {
     // Each side has its own servers, so that neither pays for the other's writes.
-    let [ours, theirs] = [(); 2].map(|()| Stack::with_products(PRODUCTS as u32));
+    let [ours, theirs] = [(); 2].map(|()| shop::durable(PRODUCTS as u32));
     theirs.psql("SELECT freshet_log.unwatch(id) FROM freshet_log.watches");
     let (mut origin, textbook) = (shop::origin(&ours, &[]), services::textbook(&theirs)?);
     let sides = [
@@ -80,7 +80,6 @@ enum Asked {
 
 impl Shoppers {
     fn new(stack: &Stack) -> Self {
-        stack.psql("VACUUM ANALYZE");
         let categories = stack.psql("SELECT DISTINCT category FROM products ORDER BY 1");
         let lists = SORTS.iter().flat_map(|sort| {
             categories.lines().map(move |category| format!("category={category}&sort={sort}"))

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use freshet_tests::{Site, Stack, concurrently};
+use freshet_tests::{Site, concurrently};
 use serde_json::json;
 use tokio::time::{sleep, timeout};
 
@@ -20,7 +20,7 @@ const READ_INTERVAL: Duration = Duration::from_millis(1);
 
 /// From a commit in SQL until the edge serves it to a steady reader.
 pub async fn lag() -> Result<Table> {
-    let stack = Stack::with_products(PRODUCTS);
+    let stack = shop::durable(PRODUCTS);
     let origin = shop::origin(&stack, &[]);
     let mut table = Table::new(["Commit", "Relays", "p50 ms", "p99 ms", "Target"]);
     let (mut session, mut random, mut price) = (stack.session().await, Rng::with_seed(1), 0);

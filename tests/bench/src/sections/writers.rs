@@ -1,7 +1,6 @@
 //! What the triggers cost the database's writers.
 
 use anyhow::{Context, Result};
-use freshet_tests::Stack;
 use xtask::bench::Options;
 use xtask::shell::{CommandExt, command};
 
@@ -17,7 +16,7 @@ const UPDATES: [(&str, &str); 3] = [
 ];
 
 pub fn run(options: &Options) -> Result<Table> {
-    let stack = Stack::with_products(ROWS);
+    let stack = shop::durable(ROWS);
     stack.psql(&format!(
         "CREATE TABLE articles (id bigint PRIMARY KEY, title text, views bigint) WITH (fillfactor = 90);
          INSERT INTO articles SELECT n, 'Article ' || n, 0 FROM generate_series(1, {ROWS}) n"
