@@ -33,6 +33,25 @@ async fn each_read_is_counted_once_by_how_it_ended() {
 }
 
 #[tokio::test]
+async fn an_edges_counts_ride_on_its_polls_by_way_of_a_relay_or_not() {
+    let stack = Stack::with_products(5);
+    for relays in ["on", "off"] {
+        let origin = stack.origin();
+        let edge = stack.edge_with(&origin.url, &[("RELAYS", relays)]);
+        for id in 1..=3 {
+            edge.product(id).await.expect(200);
+        }
+        eventually("the edge's hits are reported", async || {
+            edge.product(1).await.expect(200);
+            origin.metric(&reads("edge", "memory")).await >= 5.0
+        })
+        .await;
+        assert_eq!(origin.metric(&reads("edge", "miss")).await, 3.0, "relays {relays}");
+        assert_eq!(origin.metric(r#"freshet_entries{tier="edge"}"#).await, 3.0);
+    }
+}
+
+#[tokio::test]
 async fn a_crawl_shows_as_evictions_and_adds_no_series() {
     let stack = Stack::with_products(600);
     let origin = stack.origin_with(&[("FRESHET_MEMORY_MB", "1")]);
