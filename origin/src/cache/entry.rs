@@ -17,6 +17,9 @@ use freshet_shared::view::Stamp;
 
 use crate::clock;
 
+/// The slots of an entry's `HeaderMap`, and what the allocator rounds its many small parts up by.
+const HEADER_MAP_BYTES: u64 = 1536;
+
 /// An answer as it comes from Postgres.
 pub struct Document {
     pub status: u16,
@@ -124,7 +127,7 @@ impl Cached {
 
     /// Counts half the body again for its compressed copy.
     pub(super) fn weight(&self) -> u64 {
-        self.head.weight() + self.body.len() as u64 / 2
+        self.head.weight() + HEADER_MAP_BYTES + self.body.len() as u64 / 2
     }
 
     /// The body in gzip, compressed for the first reader who wants it, unless that saves little.
