@@ -1,12 +1,13 @@
 // Prints the bytes that a worker's isolate holds, from a heap snapshot. That collects the garbage
 // first, and takes in Wasm memory, bodies, and what the runtime keeps behind each JS object.
+import { once } from "node:events";
 
 /** @typedef {{ snapshot: { meta: { node_fields: string[] } }, nodes: number[] }} Snapshot */
 
 const targets = await fetch(`http://127.0.0.1:${process.argv[2]}/json`);
 const [target] = /** @type {{ webSocketDebuggerUrl: string }[]} */ (await targets.json());
 const inspector = new WebSocket(target.webSocketDebuggerUrl);
-await new Promise((opened) => inspector.addEventListener("open", opened));
+await once(inspector, "open");
 
 let json = "";
 inspector.send(JSON.stringify({ id: 1, method: "HeapProfiler.takeHeapSnapshot" }));
