@@ -195,6 +195,8 @@ impl Read {
         from: Place,
     ) -> Option<Outcome> {
         let now = if from == Place::Memory { self.started } else { tier.now() };
+        // An entry born after this read began is not younger than new, least of all with no TTL.
+        let now = now.max(entry.born_at);
         match tier.view(|view| entry.standing(view, need, now)) {
             Standing::Fresh => {
                 if entry.is_due_early(now, || tier.random()) {

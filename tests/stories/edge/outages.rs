@@ -64,6 +64,8 @@ async fn an_isolate_that_starts_in_an_outage_does_not_raise_a_deleted_product() 
 
     origin.write("DELETE", "/products/1", json!(null)).await.expect(204);
     origin.stop();
+    // Until then, the segment that the last isolate left is rightly trusted.
+    past_the_bound().await;
     edge.start();
     edge.product(1).await.expect(502);
 
