@@ -51,6 +51,8 @@ async fn a_new_isolate_finds_entries_in_the_cache_api() {
 
     edge.stop();
     origin.patch(2, json!({ "price": 222 })).await.expect(200);
+    // Any sooner, and the new isolate may start from the segment that the old one shared.
+    past_the_bound().await;
     edge.start();
 
     let recalled = edge.product(1).await;
