@@ -22,7 +22,7 @@ pub use mock::{Mock, Seen, reply};
 pub use node::Node;
 pub use proxy::Proxy;
 pub use stack::{EDGE_TOKEN, Session, Stack, TOKEN, imitates_production};
-pub use wait::{MAX_LAG, eventually, past_the_bound, until_stored};
+pub use wait::{MAX_LAG, eventually, past_the_bound, until_stored, until_stored_since};
 
 /// Mocks and proxies run here, so that they keep going while a test blocks on a process.
 static BACKGROUND: LazyLock<tokio::runtime::Runtime> =

@@ -1,7 +1,7 @@
 //! Waiting for conditions.
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use xtask::services::Workerd;
 
@@ -28,13 +28,17 @@ pub async fn past_the_bound() {
 
 /// Waits until an edge's Cache API holds this many entries, since it stores them in the background.
 pub async fn until_stored(edge: &Node<Workerd>, entries: usize) {
+    until_stored_since(edge, entries, UNIX_EPOCH).await;
+}
+
+pub async fn until_stored_since(edge: &Node<Workerd>, entries: usize, since: SystemTime) {
     let stored = || {
         let files = xtask::worker::files_under(&edge.spec.folder).unwrap_or_default();
         // Miniflare writes a file, and then the row that points to it.
         let is_settled = |file: &&PathBuf| {
             file.metadata()
                 .and_then(|data| data.modified())
-                .is_ok_and(|at| at.elapsed().is_ok_and(|age| age > SETTLING))
+                .is_ok_and(|at| at >= since && at.elapsed().is_ok_and(|age| age > SETTLING))
         };
         // The shared segment of the log is there too.
         let is_entry =

@@ -138,12 +138,17 @@ impl Process {
 
     /// Says whether it ended by itself in time.
     pub fn wait(&mut self) -> bool {
-        let deadline = Instant::now() + STOP_TIMEOUT;
-        while !self.has_exited() && Instant::now() < deadline {
-            sleep(CHECK_INTERVAL);
-        }
-        self.has_exited()
+        stops(|| self.has_exited())
     }
+}
+
+/// Gives something the time to stop, and says whether it has.
+pub fn stops(mut has_stopped: impl FnMut() -> bool) -> bool {
+    let deadline = Instant::now() + STOP_TIMEOUT;
+    while !has_stopped() && Instant::now() < deadline {
+        sleep(CHECK_INTERVAL);
+    }
+    has_stopped()
 }
 
 impl Drop for Process {

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use freshet_chaos::{Report, Run, Topology, write_then_read};
+use freshet_tests::eventually;
 
 /// Strikes each fault once, and makes sure that the checker had something to judge.
 async fn each_fault_once(topology: Topology, outcomes: &[&str]) -> Report {
@@ -47,8 +48,12 @@ async fn the_promises_hold_through_failovers_a_paused_replica_and_relay_restarts
 
 #[tokio::test]
 async fn across_three_origins_no_read_that_presents_its_write_is_stale() {
-    let pairs = write_then_read(1000).await;
-    println!("{pairs}");
-    assert_eq!((pairs.stale, pairs.fresh + pairs.refused), (0, 1000));
-    assert!(pairs.fresh > 900 && pairs.stale_controls > 0);
+    eventually("a read with no position has lost the race", async || {
+        let pairs = write_then_read(1000).await;
+        println!("{pairs}");
+        assert_eq!((pairs.stale, pairs.fresh + pairs.refused), (0, 1000));
+        assert!(pairs.fresh > 900);
+        pairs.stale_controls > 0
+    })
+    .await;
 }

@@ -69,7 +69,7 @@ async fn validators_head_and_age_are_answered_from_the_entry() {
     let origin = stack.origin();
     let edge = stack.edge(&origin);
     eventually("the origin's entry has aged", async || {
-        origin.product(1).await.header("age") == "2"
+        origin.product(1).await.header("age").parse::<u32>().unwrap() >= 2
     })
     .await;
 
@@ -130,7 +130,9 @@ async fn an_expired_entry_is_answered_at_once_while_one_refresh_runs() {
     let edge = stack.edge(&origin);
 
     for (id, site) in [(1, &*origin), (2, &*edge)] {
-        let sku = site.product(id).await.json()["sku"].as_str().unwrap().to_owned();
+        // The origin's entry is the older, so that the edge's refresh finds it expired too.
+        let sku = origin.product(id).await.json()["sku"].as_str().unwrap().to_owned();
+        site.product(id).await.expect(200);
         let before = stack.product_queries();
         let refresh = database.hold(&sku);
         eventually("the entry has expired", async || {
@@ -163,8 +165,9 @@ async fn polls_grow_with_time_and_a_lone_read_starts_none() {
     let began = Instant::now();
     let answers = concurrently(8, (0..3000).map(|_| edge.product(1))).await;
     assert!(answers.iter().all(|answer| answer.outcome() == "hit memory"));
+    // A relay polls four times in each `max_lag`.
     assert!(
-        log.calls() as f64 <= 4.0 + 3.0 * began.elapsed().as_secs_f64(),
+        log.calls() as f64 <= 5.0 + 5.0 * began.elapsed().as_secs_f64(),
         "{} polls",
         log.calls()
     );

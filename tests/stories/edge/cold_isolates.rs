@@ -1,5 +1,7 @@
 //! A new isolate in a data centre that has been running, while the log keeps moving.
 
+use std::time::SystemTime;
+
 use freshet_tests::*;
 use serde_json::json;
 
@@ -47,11 +49,11 @@ async fn a_recent_entry_costs_one_catch_up_and_an_old_one_a_check_that_restamps_
         origin.patch(2, json!({ "price": 222 })).await.expect(200);
         outrun_newcomers(&origin).await;
         edge.restart();
-        let queries = stack.product_queries();
+        let (queries, restarted) = (stack.product_queries(), SystemTime::now());
         assert_eq!(edge.product(1).await.outcome(), "hit cache-api");
         assert_eq!((checks(&log), stack.product_queries()), (1, queries));
 
-        until_stored(&edge, 2).await;
+        until_stored_since(&edge, 1, restarted).await;
         edge.restart();
         assert_eq!(edge.product(1).await.outcome(), "hit cache-api");
         assert_eq!(checks(&log), 1, "the stored entry has the later stamp");

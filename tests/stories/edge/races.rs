@@ -42,6 +42,7 @@ async fn a_fill_held_between_edge_and_origin_does_not_bring_the_old_value_back()
     // This time the fill that is held is a refresh behind a stale hit.
     hold_a_fill_across_a_write(&edge, &origin, &link, 2, 222).await;
 
+    past_the_bound().await;
     edge.restart();
     assert_eq!((edge.product(1).await.price(), edge.product(2).await.price()), (111, 222));
 }

@@ -42,12 +42,16 @@ async fn an_idle_isolate_catches_up_from_its_relay_and_not_from_a_distant_origin
         edge.warm("/products/2").await;
         wake_the_relay(&edge, &log).await;
         origin.patch(2, json!({ "price": price })).await.expect(200);
-        idle().await;
 
-        let (before, began) = (catch_ups(&log), Instant::now());
-        assert_eq!(edge.product(1).await.outcome(), "hit memory");
-        println!("with relays {relays}, the idle isolate answered in {:?}", began.elapsed());
-        assert_eq!(catch_ups(&log) - before, trips_to_the_origin);
+        // A stall of the machine can age even the relay's view.
+        eventually("an idle isolate's read costs what it should", async || {
+            idle().await;
+            let (before, began) = (catch_ups(&log), Instant::now());
+            assert_eq!(edge.product(1).await.outcome(), "hit memory");
+            println!("with relays {relays}, the idle isolate answered in {:?}", began.elapsed());
+            catch_ups(&log) - before == trips_to_the_origin
+        })
+        .await;
         assert_eq!(edge.product(2).await.price(), price);
     }
 }

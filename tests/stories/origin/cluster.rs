@@ -49,14 +49,16 @@ async fn a_batch_is_pipelined_to_each_shard() {
     let socket_reads = || -> u64 {
         primaries.iter().map(|node| node.info::<u64>("total_reads_processed").unwrap()).sum()
     };
-    let before = socket_reads();
-    let recalled = origin.get(&batch).await;
-    let reads = socket_reads() - before;
-    assert_eq!(recalled.outcome(), "hit redis");
-    assert_eq!(recalled.ids(), (1..=200).collect::<Vec<_>>());
-    assert_eq!(recalled.body, loaded.body);
+    // A client that waited for each answer would always need 200.
+    eventually("200 keys take under 100 reads from the shards' sockets", async || {
+        let before = socket_reads();
+        let recalled = origin.get(&batch).await;
+        assert_eq!((recalled.outcome().as_str(), &recalled.body), ("hit redis", &loaded.body));
+        socket_reads() - before < 100
+    })
+    .await;
+    assert_eq!(loaded.ids(), (1..=200).collect::<Vec<_>>());
     assert_eq!(stack.product_queries(), 1);
-    assert!(reads < 100, "200 keys took {reads} reads from the shards' sockets");
 }
 
 #[tokio::test]

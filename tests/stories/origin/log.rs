@@ -100,6 +100,10 @@ async fn a_value_does_not_outlive_a_commit_that_a_crash_lost() {
             .parse()
             .unwrap()
     };
+    eventually("tidying is over, since its commit would flush this one", async || {
+        stack.psql("SELECT count(*) FROM freshet_log.pending") == "0"
+    })
+    .await;
     // With the WAL writer stopped, an asynchronous commit stays in memory.
     let wal_writer = pid_of("walwriter");
     send(wal_writer, Signal::SIGSTOP);

@@ -135,6 +135,7 @@ async fn one_cap_covers_the_primary_and_the_replica() {
     let url = stack.database_url_via(proxy.port);
     let origin = stack.origin_with(&[
         ("FRESHET_REPLICA_URLS", &url),
+        ("FRESHET_REPLICA_TIMEOUT", "5s"),
         ("FRESHET_MAX_LOADS", "1"),
         ("FRESHET_MAX_QUEUED_LOADS", "0"),
         UNCACHED[0],

@@ -44,17 +44,18 @@ async fn every_command_in_the_readme_prints_what_it_says() {
         dev.start(&format!("cargo xtask edge --origin {origin} --port {port}"), "…Ready…");
     assert_eq!(Site::new(http_url(port)).warm("/products/1").await.price(), 777);
     drop(another);
+    eventually("its port is closed", async || !accepts_connections(port)).await;
 
     assert!(dev.refusal(&[]).contains(&format!("port {}, which the origin", dev.origin_port)));
     let elsewhere = [format!("--origin-port={}", free_port()), format!("--edge-port={port}")];
     assert!(dev.refusal(&elsewhere).contains("another dev stack is using"));
 
-    let mut ports = ports_in(&fs::read_to_string(dev.path(".dev/env")).unwrap());
+    let ports = ports_in(&fs::read_to_string(dev.path(".dev/env")).unwrap());
     assert_eq!(ports.len(), 4);
     stack.signal(Signal::SIGINT);
     eventually("the stack has stopped", async || stack.has_exited()).await;
-    ports.retain(|&port| accepts_connections(port));
-    assert!(ports.is_empty(), "still open: {ports:?}");
+    eventually("its ports are closed", async || !ports.iter().copied().any(accepts_connections))
+        .await;
     assert!(!dev.path(".dev/env").exists());
 
     let _restarted = dev.start(DEV, &ready);

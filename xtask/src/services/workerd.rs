@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 
 use super::http_url;
-use crate::process::{Process, accepts_connections};
+use crate::process::{Process, accepts_connections, stops};
 use crate::{root, tools, worker};
 
 #[derive(Clone)]
@@ -86,6 +86,8 @@ impl Workerd {
         if let Some(port) = self.inspector_port {
             options["inspectorPort"] = port.into();
         }
+        // Miniflare exits without waiting for its workerd, which could be taken for the new one.
+        ensure!(stops(|| !accepts_connections(self.port)), "port {} is in use", self.port);
         let mut node = tools::node("node")?;
         node.arg(root().join("xtask/workerd.js"))
             .env("WORKERD_OPTIONS", options.to_string())
