@@ -82,6 +82,21 @@ fn path_parameters_get_the_spelling_that_a_trigger_emits() {
 }
 
 #[test]
+fn an_escaped_slash_escapes_no_tag_and_no_bypass() {
+    let routes = json!([
+        { "path": "/articles/{id:int}", "tags": ["article:{id}"] },
+        { "path": "/files/{name}", "tags": ["file:{name}"] },
+        { "path": "/account/*", "bypass": true },
+    ]);
+    let tags_of = |path| tags::of_response(&answer(200, []), &target(routes.clone(), path), None);
+    for (path, tag) in [("/articles%2F7", "article:7"), ("/files/a%2fb", "file:a/b")] {
+        assert_eq!(tags_of(path), tag_set(path, &[tag]), "{path}");
+    }
+    assert_eq!(tags_of("/articles%2F7.json"), Err(NotStored::UntaggablePath));
+    assert!(target(routes, "/account%2Fme").plan.bypass);
+}
+
+#[test]
 fn body_fields_give_a_tag_for_each_item_or_keep_the_answer_out() {
     let routes = json!([{ "path": "/stock", "tags": ["stock:{$.rows[*].shop}:{$.rows[*].item.id}", "page:{$.page}"] }]);
     let tags_of = |body: &str| {

@@ -115,8 +115,7 @@ impl Validity {
         let expires_at = self.expires_at();
         match self.check(view) {
             purged if purged == Purged::No || self.stamp().includes(need) => {
-                // A read may have begun before the entry was born. With no TTL, it is stale even so.
-                if now.max(self.born_at) < expires_at {
+                if self.is_before(expires_at, now) {
                     Standing::Fresh
                 } else {
                     Standing::Stale { since: expires_at }
@@ -128,6 +127,16 @@ impl Validity {
             }
             _ => Standing::Purged,
         }
+    }
+
+    /// Whether an entry that has been stale `since` then is within `stale-while-revalidate`.
+    pub fn may_be_served_stale(&self, since: Moment, now: Moment) -> bool {
+        self.is_before(since + self.lifetime.stale_while_revalidate, now)
+    }
+
+    /// A read may have begun before the entry was born. With no lifetime, it has ended even so.
+    fn is_before(&self, end: Moment, now: Moment) -> bool {
+        now.max(self.born_at) < end
     }
 
     /// Whether this read should refresh the entry before it expires (the XFetch rule): unlikely

@@ -76,9 +76,7 @@ impl Want {
         match (self, entry.standing(view, need, now)) {
             (Self::Servable | Self::Fresh, Standing::Fresh) => true,
             (Self::BornAfter(moment), Standing::Fresh) => entry.born_at > moment,
-            (Self::Servable, Standing::Stale { since }) => {
-                now < since + entry.lifetime.stale_while_revalidate
-            }
+            (Self::Servable, Standing::Stale { since }) => entry.may_be_served_stale(since, now),
             _ => false,
         }
     }
@@ -195,8 +193,6 @@ impl Read {
         from: Place,
     ) -> Option<Outcome> {
         let now = if from == Place::Memory { self.started } else { tier.now() };
-        // An entry born after this read began is not younger than new, least of all with no TTL.
-        let now = now.max(entry.born_at);
         match tier.view(|view| entry.standing(view, need, now)) {
             Standing::Fresh => {
                 if entry.is_due_early(now, || tier.random()) {
@@ -205,8 +201,7 @@ impl Read {
                 Some(Outcome::Hit(from))
             }
             Standing::Stale { since }
-                if self.presented.is_none()
-                    && now < since + entry.lifetime.stale_while_revalidate =>
+                if self.presented.is_none() && entry.may_be_served_stale(since, now) =>
             {
                 tier.start_fill(Want::Fresh);
                 Some(Outcome::Stale { from, since })
@@ -262,7 +257,9 @@ pub async fn fill<T: Tier>(tier: &T, want: Want) -> Landing<T> {
     }
 
     let stamp = tier.view(View::stamp);
-    let expired = best.filter(|entry| purged(entry) == Purged::No);
+    // An origin's validators may outlast its data, so only a current view can trust them.
+    let is_current = tier.view(|view| view.is_current(tier.now()));
+    let expired = best.filter(|entry| is_current && purged(entry) == Purged::No);
     let filled = tier.load(Load { want, stamp, expired }).await?;
     tier.remember(&filled.entry);
     Ok(filled)

@@ -21,17 +21,19 @@ pub struct Stored {
     prepared: OnceCell<Prepared>,
 }
 
-/// What the origin said of its own part, for the readers of the fill that fetched an entry.
+/// What is known of the origin's part in the fill that fetched an entry.
 #[derive(Default)]
 pub struct Upstream {
     status: Option<String>,
     pub timing: Option<String>,
+    /// Whether it was asked within `ORIGIN_LAG` of a purge.
+    pub may_be_behind: bool,
 }
 
 impl Upstream {
-    pub fn of(fields: &Fields) -> Self {
+    pub fn of(fields: &Fields, may_be_behind: bool) -> Self {
         let field = |name| fields.get(name).map(str::to_owned);
-        Self { status: field(CACHE_STATUS), timing: field(SERVER_TIMING) }
+        Self { status: field(CACHE_STATUS), timing: field(SERVER_TIMING), may_be_behind }
     }
 }
 

@@ -1,11 +1,10 @@
 //! Fetching an entry from the origin.
 
-use freshet_shared::freshness::Lifetime;
 use freshet_shared::header::{INSPECT, MIN_POSITION};
 use freshet_shared::position::Position;
 use freshet_shared::read::{Load, Tier};
 use freshet_shared::tag::TagSet;
-use freshet_shared::time::Moment;
+use freshet_shared::view::View;
 use wasm_bindgen::JsValue;
 
 use super::body::Body;
@@ -14,7 +13,7 @@ use super::isolate::Note;
 use super::js::{self, AbortController, Blob, Fetch, Headers, Response};
 use super::lookup::Lookup;
 use super::visit::Visit;
-use super::{cache_api, pass, reply, tracing};
+use super::{cache_api, lagging, pass, reply, tracing};
 use crate::policy::forwarding::{CONDITIONS, Outgoing, REROUTING};
 use crate::policy::storage::{Exchange, NotStored, Terms, is_outage};
 use crate::policy::tags;
@@ -93,17 +92,23 @@ async fn fetch_and_store(
         Ok(admitted) => admitted,
         Err(why) => return Err(refuse(lookup, &exchange, body, why).await),
     };
-    if !exchange.is_from_freshet() {
-        end_if_unsettled(lookup, &mut terms, &tags, sent);
+    let settles_at =
+        lagging::unsettled_until(lookup, &tags, sent).filter(|_| !exchange.is_from_freshet());
+    if let Some(settles_at) = settles_at {
+        // The answer may be the whole lag behind already, which leaves it only `max_lag` to live.
+        terms.end_at(settles_at.min(sent + lookup.view(View::max_lag)));
     }
-    let upstream = Upstream::of(&exchange.fields);
+    let upstream = Upstream::of(&exchange.fields, settles_at.is_some());
     let entry = Entry::new(exchange.into_head(terms, tags, stamp, blob.size()), blob, upstream);
     visit.isolate.set_note(
         &lookup.crowd,
         must_revalidate(&entry).then_some(Note::Alone),
         js::now(),
     );
-    cache_api::put(visit, &lookup.key, &entry);
+    match settles_at {
+        None => cache_api::put(visit, &lookup.key, &entry),
+        Some(settles_at) => lagging::refill_at(lookup, settles_at),
+    }
     Ok(entry)
 }
 
@@ -174,20 +179,6 @@ pub async fn tagged_text(visit: &Visit, body: &Blob) -> Result<Option<String>, F
         return Ok(None);
     }
     Ok(Some(body.text().await.map_err(|error| unreachable(visit, &error))?.into()))
-}
-
-/// An origin that lags may have answered from before a purge. Such an entry lasts only until the
-/// origin is sure to have caught up, and is not served stale.
-fn end_if_unsettled(lookup: &Lookup, terms: &mut Terms, tags: &TagSet, sent: Moment) {
-    let settles_at =
-        lookup.view(|view| lookup.visit.isolate.follower.settling.borrow().of_tags(view, tags));
-    if sent < settles_at {
-        terms.lifetime = Lifetime {
-            ttl: terms.lifetime.ttl.min(settles_at.since(terms.born_at)),
-            ..Lifetime::default()
-        };
-        terms.may_revalidate = false;
-    }
 }
 
 /// Leaves a response that cannot be stored for the one reader who asked for it.

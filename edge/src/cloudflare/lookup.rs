@@ -34,6 +34,8 @@ pub struct Lookup {
     pub crowd: Key,
     pub is_alone: bool,
     pub presented: Option<Position>,
+    /// From when a lagging origin's answers have the write that is presented.
+    pub settled_at: Option<Moment>,
     /// Where a fill leaves a response that only its own reader may have. `None` behind a hit.
     pub handover: Option<Rc<Cell<Option<Response>>>>,
 }
@@ -47,12 +49,14 @@ impl Lookup {
             crowd,
             is_alone: false,
             presented: None,
+            settled_at: None,
             handover: Some(Rc::default()),
         }
     }
 
     fn fits(&self, entry: &Entry) -> bool {
-        self.visit.fit(&entry.head) == Fit::Yes
+        let is_too_early = Some(entry.head.validity.born_at) < self.settled_at;
+        self.visit.fit(&entry.head) == Fit::Yes && !(entry.upstream.may_be_behind && is_too_early)
     }
 
     fn board(self, want: Want) -> (Flight<Landing>, bool) {

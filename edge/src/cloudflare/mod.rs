@@ -13,6 +13,7 @@ mod follower;
 mod interning;
 mod isolate;
 mod js;
+mod lagging;
 mod log_client;
 mod lookup;
 mod pass;
@@ -61,21 +62,21 @@ pub fn handle(request: Request, env: JsValue, context: Context) -> JsValue {
         "OPTIONS" | "TRACE" => {
             return later(visit, async |visit| pass::to_origin(visit, "method", "method").await);
         }
-        _ => return later(visit, writes::write),
+        _ => return later(visit, async |visit| writes::write(visit).await),
     }
+    let read = match visit.received(MIN_POSITION).map(|token| token.parse()).transpose() {
+        Ok(presented) => Read { started: visit.began, presented },
+        Err(why) => return reply::problem(400, format!("Freshet-Min-Position is {why}")).into(),
+    };
     let bypass = [
         (target.plan.bypass, "rule"),
         (target.is_too_long_to_cache(), "url-too-long"),
         (visit.wants_websocket(), "upgrade"),
     ];
     if let Some((_, why)) = bypass.into_iter().find(|(applies, _)| *applies) {
-        return around_the_cache(visit, why);
+        return around_the_cache(visit, read, why);
     }
 
-    let read = match visit.received(MIN_POSITION).map(|token| token.parse()).transpose() {
-        Ok(presented) => Read { started: visit.began, presented },
-        Err(why) => return reply::problem(400, format!("Freshet-Min-Position is {why}")).into(),
-    };
     let treatment = visit.isolate.settings.rollout.treatment(|| &target.key);
     if treatment != Treatment::Uncached {
         follower::on_read(&visit, read.started);
@@ -84,7 +85,7 @@ pub fn handle(request: Request, env: JsValue, context: Context) -> JsValue {
         reads::shadow(&visit, read);
     }
     if let Some(why) = treatment.bypass_detail() {
-        return around_the_cache(visit, why);
+        return around_the_cache(visit, read, why);
     }
     match reads::hit(&visit, read) {
         Some(response) => response.into(),
@@ -92,8 +93,9 @@ pub fn handle(request: Request, env: JsValue, context: Context) -> JsValue {
     }
 }
 
-fn around_the_cache(visit: Rc<Visit>, why: &'static str) -> JsValue {
+fn around_the_cache(visit: Rc<Visit>, read: Read, why: &'static str) -> JsValue {
     later(visit, async move |visit| {
+        lagging::wait_for(visit, read.presented).await;
         let response = pass::to_origin(visit, "bypass", why).await;
         visit.count(Ending::Bypass, js::now());
         response
@@ -101,10 +103,13 @@ fn around_the_cache(visit: Rc<Visit>, why: &'static str) -> JsValue {
 }
 
 fn later(visit: Rc<Visit>, answer: impl AsyncFnOnce(&Rc<Visit>) -> Response + 'static) -> JsValue {
-    let answering = async move {
-        let response = answer(&visit).await;
-        tracing::mark(&visit, &response);
+    let own = Rc::clone(&visit);
+    let answering = future_to_promise(async move {
+        let response = answer(&own).await;
+        tracing::mark(&own, &response);
         Ok(response.into())
-    };
-    future_to_promise(answering).into()
+    });
+    // Or a client who hangs up would take a write's purge with it, and leak what the future holds.
+    let _ = visit.context.wait_until(&answering);
+    answering.into()
 }

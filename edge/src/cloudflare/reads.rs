@@ -13,7 +13,7 @@ use super::isolate::Note;
 use super::js::{self, Response};
 use super::lookup::Lookup;
 use super::visit::Visit;
-use super::{audit, pass, reply};
+use super::{audit, lagging, pass, reply};
 use crate::policy::forwarding::{Fit, Outgoing};
 
 /// One try may only find out which variant to ask for.
@@ -82,7 +82,8 @@ async fn answer(visit: &Visit, Served { entry, outcome }: Served<Entry>) -> Resp
 }
 
 async fn find(visit: &Rc<Visit>, mut read: Read) -> Found {
-    if wait_for_lagging_origin(visit, read).await {
+    let settled_at = lagging::wait_for(visit, read.presented).await;
+    if settled_at.is_some() {
         read.started = js::now();
     }
     let mut tries = 0;
@@ -93,7 +94,8 @@ async fn find(visit: &Rc<Visit>, mut read: Read) -> Found {
             Some((Fit::OtherVariant, first)) => visit.variant_key(&first.head),
             Some((Fit::NotShared, _)) => return Found::Nothing("credentials"),
         };
-        let mut lookup = Lookup { presented: read.presented, ..Lookup::new(visit, key) };
+        let mut lookup =
+            Lookup { presented: read.presented, settled_at, ..Lookup::new(visit, key) };
         match visit.isolate.note(&lookup.crowd, read.started) {
             Some(Note::Stream(why)) => return Found::Nothing(why),
             note => lookup.is_alone = note.is_some() || tries >= SHARED_TRIES,
@@ -123,19 +125,4 @@ async fn find(visit: &Rc<Visit>, mut read: Read) -> Found {
             (Err(refusal), None) => Found::Response(Ending::Error, reply::problem(503, refusal)),
         };
     }
-}
-
-/// Holds a read with a position until even a lagging origin has that write.
-async fn wait_for_lagging_origin(visit: &Visit, read: Read) -> bool {
-    let Some(position) = read.presented.filter(|_| !visit.isolate.settings.origin_lag.is_zero())
-    else {
-        return false;
-    };
-    let follower = &visit.isolate.follower;
-    let mut settles_at = js::now() + visit.isolate.settings.origin_lag;
-    if follower.view.borrow().includes(position) {
-        settles_at = settles_at.min(follower.settling.borrow().of_position(position));
-    }
-    js::sleep(settles_at.since(js::now())).await;
-    true
 }

@@ -12,6 +12,8 @@ use super::{cache_api, follower, pass, reply, tracing};
 use crate::policy::forwarding::Outgoing;
 use crate::policy::tags::{group_path, groups};
 
+/// A new log's, for an isolate that has never reached its own.
+const USUAL_MAX_LAG: Duration = Duration::from_secs(1);
 /// Within the 30 seconds that work may outlive its request.
 const RETRY_PAUSES: [Duration; 3] =
     [Duration::from_secs(1), Duration::from_secs(3), Duration::from_secs(6)];
@@ -29,21 +31,11 @@ pub async fn operate(visit: &Visit) -> Response {
     response
 }
 
-pub async fn write(visit: &Rc<Visit>) -> Response {
+pub async fn write(visit: &Visit) -> Response {
     let everywhere = match waits_everywhere(visit.received(WAIT).as_deref()) {
         Ok(everywhere) => everywhere,
         Err(why) => return reply::problem(400, why),
     };
-    let landing = Rc::new(std::cell::Cell::new(None));
-    let (writer, landed) = (Rc::clone(visit), Rc::clone(&landing));
-    // In the background, so that a client who hangs up does not take the purge with it.
-    let done =
-        visit.in_background(async move { landed.set(Some(forward(&writer, everywhere).await)) });
-    let _ = wasm_bindgen_futures::JsFuture::from(done).await;
-    landing.take().unwrap_or_else(Response::error)
-}
-
-async fn forward(visit: &Visit, everywhere: bool) -> Response {
     let response = pass::to_origin(visit, "method", "method").await;
     let headers = response.headers();
     if !(200..400).contains(&response.status()) {
@@ -56,19 +48,12 @@ async fn forward(visit: &Visit, everywhere: bool) -> Response {
     }
 
     let (follower, paths) = (&visit.isolate.follower, invalidated_paths(visit, &headers));
-    match follower.log.purge(paths.clone()).await {
+    let purged = follower.log.purge(paths.clone()).await;
+    let purged_at = js::now();
+    match purged {
         Ok(position) => {
-            let purged_at = js::now();
             headers.set(POSITION, &position.to_string());
             take_effect_here(visit, position).await;
-            if everywhere
-                && (follower.view.borrow().position().is_known()
-                    || follower::catch_up(visit, None, true).await)
-            {
-                let bound =
-                    follower.view.borrow().log_max_lag() + visit.isolate.settings.origin_lag;
-                js::sleep((purged_at + bound).since(js::now())).await;
-            }
         }
         Err(why) => {
             tracing::warn(visit, &format!("cannot purge the URLs of a write yet: {why}"));
@@ -77,7 +62,23 @@ async fn forward(visit: &Visit, everywhere: bool) -> Response {
             keep_trying(visit, paths);
         }
     }
+    // Also if the purge of its URLs failed: the write's own triggers have purged its tags.
+    if everywhere {
+        js::sleep((purged_at + bound(visit).await).since(js::now())).await;
+    }
     response
+}
+
+/// How long after a commit some cache may still serve the old value as fresh.
+async fn bound(visit: &Visit) -> Duration {
+    let view = &visit.isolate.follower.view;
+    let is_known = view.borrow().position().is_known();
+    let max_lag = if is_known || follower::catch_up(visit, None, true).await {
+        view.borrow().log_max_lag()
+    } else {
+        USUAL_MAX_LAG
+    };
+    max_lag + visit.isolate.settings.origin_lag
 }
 
 fn position_in(headers: &Headers) -> Option<Position> {

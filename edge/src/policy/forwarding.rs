@@ -4,7 +4,7 @@ use freshet_shared::encoding::accepts;
 use freshet_shared::key::Key;
 use freshet_shared::record::Head;
 
-use super::fields::members;
+use super::fields::{HOP_BY_HOP, members};
 use super::routes::is_among;
 use super::target::Target;
 
@@ -85,8 +85,14 @@ pub trait Outgoing {
                 };
                 Some(codings.to_owned())
             }
-            _ => self.received(name),
+            _ => self.received(name).filter(|_| !self.is_dropped(name)),
         }
+    }
+
+    fn is_dropped(&self, name: &str) -> bool {
+        let connection = self.received("connection").unwrap_or_default();
+        let mut dropped = members(&connection).chain(HOP_BY_HOP).chain(REROUTING);
+        dropped.any(|dropped| dropped.eq_ignore_ascii_case(name))
     }
 
     fn variant_value(&self, name: &str) -> Option<String> {

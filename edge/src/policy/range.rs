@@ -13,14 +13,15 @@ pub enum Portion {
     Unsatisfiable,
 }
 
-/// Several ranges, or any that cannot be read, get the whole body, which is always allowed.
+/// Several ranges, or any that cannot be read, get the whole body, which is always allowed. So does
+/// a compressed body: Cloudflare asks for one whatever the client takes, and cannot inflate a part.
 pub fn portion(entry: &Head, range: &str, if_range: Option<&str>) -> Portion {
     let is_same_version = if_range.is_none_or(|validator| {
         let by_etag = !validator.starts_with("W/") && entry.header("etag") == Some(validator);
         by_etag || modified_at(entry).is_some() && entry.header("last-modified") == Some(validator)
     });
-    match bounds(range, entry.body_bytes as u64).filter(|_| entry.status == 200 && is_same_version)
-    {
+    let can_be_cut = entry.status == 200 && entry.header("content-encoding").is_none();
+    match bounds(range, entry.body_bytes as u64).filter(|_| can_be_cut && is_same_version) {
         None => Portion::Whole,
         Some(part) if part.is_empty() => Portion::Unsatisfiable,
         Some(part) => Portion::Part(part.start as usize..part.end as usize),

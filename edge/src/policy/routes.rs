@@ -73,17 +73,31 @@ impl Routes {
     }
 
     pub fn plan(&self, path: &str) -> Plan {
-        let mut plan = Plan::default();
         if self.0.is_empty() {
-            return plan;
+            return Plan::default();
         }
         // Servers differ on case, escapes and spare slashes, so a rule covers all such spellings.
         let segments = path.split('/').filter(|segment| !segment.is_empty());
         let segments: Vec<Cow<str>> =
             segments.map(|segment| percent_decode_str(segment).decode_utf8_lossy()).collect();
+        let mut plan = self.plan_for(&segments);
+        // Some take an escaped slash for a real one.
+        if segments.iter().any(|segment| segment.contains('/')) {
+            let parts = segments.iter().flat_map(|segment| segment.split('/'));
+            let parts: Vec<_> = parts.filter(|part| !part.is_empty()).map(Cow::from).collect();
+            let Plan { tags, bypass, is_untaggable, .. } = self.plan_for(&parts);
+            plan.tags.extend(tags);
+            plan.bypass |= bypass;
+            plan.is_untaggable |= is_untaggable;
+        }
+        plan
+    }
+
+    fn plan_for(&self, segments: &[Cow<str>]) -> Plan {
+        let mut plan = Plan::default();
         let (mut has_mistyped_route, mut has_own_tags) = (false, false);
-        for route in self.0.iter().filter(|route| route.has_shape_of(&segments)) {
-            let Some(parameters) = route.parameters(&segments).map(Rc::new) else {
+        for route in self.0.iter().filter(|route| route.has_shape_of(segments)) {
+            let Some(parameters) = route.parameters(segments).map(Rc::new) else {
                 has_mistyped_route |= !route.tags.is_empty() || route.bypass;
                 continue;
             };

@@ -70,10 +70,18 @@ pub struct Terms {
     pub lifetime: Lifetime,
     pub born_at: Moment,
     /// False if a 304 could renew a value that is out of date.
-    pub may_revalidate: bool,
+    may_revalidate: bool,
     public: bool,
     variant: Vec<(String, Option<String>)>,
     is_lifetime_from_rule: bool,
+}
+
+impl Terms {
+    /// For an answer that may be out of date: after this moment it is neither served nor renewed.
+    pub fn end_at(&mut self, moment: Moment) {
+        let ttl = self.lifetime.ttl.min(moment.since(self.born_at));
+        (self.lifetime, self.may_revalidate) = (Lifetime { ttl, ..Lifetime::default() }, false);
+    }
 }
 
 impl Exchange {

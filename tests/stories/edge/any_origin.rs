@@ -1,7 +1,6 @@
-//! In front of someone else's API: tags, rules, writes and a lagging origin.
+//! In front of someone else's API: tags, rules and writes.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Instant;
 
 use freshet_tests::*;
 use serde_json::json;
@@ -145,33 +144,6 @@ async fn a_write_gets_a_position_and_invalidates_here_at_once_and_elsewhere_thro
 }
 
 #[tokio::test]
-async fn a_fill_soon_after_a_purge_lasts_only_until_a_lagging_origin_has_caught_up() {
-    let stack = Stack::with_log();
-    let log = stack.origin();
-    let version = Arc::new(AtomicUsize::new(1));
-    let on_replica = Arc::clone(&version);
-    let api = Mock::new(move |seen| match seen.header("if-none-match") {
-        "" => reply(
-            200,
-            &[A_DAY, ("xkey", "item"), ("etag", "\"same\"")],
-            on_replica.load(SeqCst).to_string(),
-        ),
-        _ => reply(304, &[], ""),
-    });
-    let edge = stack.edge_over(&api, &log, &[("ORIGIN_LAG", "2s")]);
-    eventually("an entry has its full life", async || {
-        edge.get("/item").await.cache_status().contains("hit; ttl=86")
-    })
-    .await;
-
-    let write = edge.purge(json!({ "tags": ["item"] })).await;
-    assert_eq!(edge.get("/item").await.text(), "1", "the replica is still behind");
-    version.store(2, SeqCst);
-    assert_eq!(edge.get("/item").after(&write).await.text(), "2");
-    assert_eq!(edge.warm("/item").await.text(), "2");
-}
-
-#[tokio::test]
 async fn freshets_secrets_never_reach_someone_elses_origin() {
     let stack = Stack::with_log();
     let log = stack.origin();
@@ -203,4 +175,22 @@ async fn an_edge_behind_its_origins_feed_version_stops_caching() {
     }
     eventually("the edge has said why", async || edge.log().contains("the feed has version 2"))
         .await;
+}
+
+#[tokio::test]
+async fn with_the_log_down_no_304_renews_an_entry_and_a_write_still_waits_everywhere() {
+    let stack = Stack::with_log();
+    let mut log = stack.origin();
+    let api = Mock::new(|seen| match seen.header("if-none-match") {
+        "" => reply(200, &[A_DAY, ("etag", "\"never-changes\"")], seen.number.to_string()),
+        _ => reply(304, &[], ""),
+    });
+    let edge = stack.edge_over(&api, &log, &[]);
+    let before = edge.warm("/a").await;
+    log.crash();
+
+    let began = Instant::now();
+    edge.call("POST", "/b").header("freshet-wait", "everywhere").await.expect(200);
+    assert!(began.elapsed() >= MAX_LAG, "{:?}", began.elapsed());
+    assert_ne!(edge.get("/a").await.body, before.body);
 }

@@ -149,6 +149,8 @@ async fn compressed_bodies_redirects_ranges_and_empty_answers_stay_as_they_are()
         edge.get("/text").header("range", "bytes=0-1").header("if-range", "\"old\"").await.status,
         200
     );
+    let of_gzip = edge.get("/text").header("accept-encoding", "gzip").header("range", "bytes=-3");
+    assert_eq!(of_gzip.await.expect(200).body, gzipped);
     assert_eq!(api.calls(), 6);
 }
 

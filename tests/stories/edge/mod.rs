@@ -4,6 +4,7 @@ mod bodies;
 mod catalog;
 mod cold_isolates;
 mod conformance;
+mod lagging_origin;
 mod outages;
 mod purges;
 mod races;

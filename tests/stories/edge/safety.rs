@@ -129,6 +129,11 @@ async fn each_variant_gets_its_own_and_one_purge_clears_them_all() {
     assert_eq!(read_all(&edge).await, 3);
     edge.purge(json!({ "urls": ["/page"] })).await.expect(200);
     assert_eq!(read_all(&edge).await, 6);
+
+    // The origin never sees a header that `Connection` names, so this is no answer in French.
+    let french = || edge.get("/other").header("accept-language", "fr");
+    french().header("connection", "Accept-Language").await.expect(200);
+    assert_eq!(french().await.text(), "fr ");
 }
 
 #[tokio::test]
