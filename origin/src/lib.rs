@@ -3,6 +3,7 @@
 
 mod cache;
 pub mod catalog;
+mod catalog_rules;
 pub mod cli;
 mod clock;
 mod database;

@@ -18,7 +18,7 @@ use super::store::Turn;
 use super::{Cache, Cached, Document, Source, Unavailable};
 use crate::clock;
 
-const CATCH_UP_PATIENCE: Duration = Duration::from_millis(500);
+pub const CATCH_UP_PATIENCE: Duration = Duration::from_millis(500);
 /// How long a reader who could be given a stale entry waits on a Postgres that seems to be down.
 const OUTAGE_PATIENCE: Duration = Duration::from_millis(250);
 

@@ -18,6 +18,7 @@ use std::time::Duration;
 
 use freshet_shared::audit::Sampler;
 use freshet_shared::key::Key;
+use freshet_shared::position::Position;
 use freshet_shared::read::{Read, Refusal, Served, Want};
 use freshet_shared::rollout::Rollout;
 use freshet_shared::view::{Stamp, View};
@@ -36,7 +37,7 @@ use crate::clock;
 use crate::purge_log::Log;
 use flights::Flights;
 use loads::Loaded;
-use lookup::Lookup;
+use lookup::{CATCH_UP_PATIENCE, Lookup};
 
 /// Something that can be read from Postgres and cached.
 pub trait Source: Clone + Send + Sync + 'static {
@@ -92,6 +93,15 @@ impl Cache {
     /// A read that takes no stale entry, and so leaves no refresh running behind it.
     pub fn fresh_read(&self) -> Read {
         Read { started: clock::now(), presented: Some(self.log.view(View::position)) }
+    }
+
+    /// For a read that goes around the cache, and so must only know that its write was not lost.
+    pub async fn reach(&self, position: Position) -> Result<(), Refusal<Unavailable>> {
+        let is_reached = || self.log.view(|view| view.includes(position));
+        if !is_reached() {
+            self.log.sync(CATCH_UP_PATIENCE).await;
+        }
+        is_reached().then_some(()).ok_or(Refusal::Unreached)
     }
 
     /// A connection to the primary for a read that goes around the cache, under the same cap as

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use iso_currency::Currency;
 use serde_json::{Map, Value};
 
-use super::Invalid;
+use super::{Invalid, attributes};
 
 /// The largest integer that JavaScript holds exactly.
 pub const MAX_PRICE: i64 = (1 << 53) - 1;
@@ -13,12 +13,6 @@ pub const MAX_SKU_CHARS: usize = 200;
 const MAX_NAME_CHARS: usize = 1000;
 const MAX_CATEGORY_CHARS: usize = 100;
 const MAX_DESCRIPTION_CHARS: usize = 200_000;
-const MAX_ATTRIBUTES_BYTES: usize = 65_536;
-const MAX_ATTRIBUTES_DEPTH: usize = 32;
-/// Postgres writes every digit of 1e1000000.
-const MAX_EXPONENT: u32 = 308;
-/// Postgres holds 16,383 decimal places, and an exponent adds to those written.
-const MAX_NUMBER_CHARS: usize = 16_000;
 
 pub const DEFAULT_CURRENCY: Currency = Currency::USD;
 /// Ignored when sent, so that a product can be read, edited and sent back whole.
@@ -38,7 +32,7 @@ pub struct Fields {
     #[schema(pattern = "^[a-z0-9]+([-_][a-z0-9]+)*$", max_length = 100)]
     pub category: Option<String>,
     #[schema(value_type = Option<String>, pattern = "^(active|draft)$", default = "active")]
-    pub status: &'static str,
+    pub status: String,
     /// In the currency's minor unit.
     #[schema(minimum = 0, maximum = 9_007_199_254_740_991_i64, example = 1250)]
     pub price: i64,
@@ -46,7 +40,7 @@ pub struct Fields {
     pub compare_at_price: Option<i64>,
     /// An ISO 4217 code.
     #[schema(value_type = Option<String>, pattern = "^[A-Z]{3}$", default = "USD")]
-    pub currency: &'static str,
+    pub currency: String,
     #[schema(value_type = Option<i32>, minimum = 0, default = 0)]
     pub stock: i32,
     #[schema(value_type = Option<Object>)]
@@ -61,14 +55,41 @@ impl Fields {
             name: object.name()?,
             description: object.description()?,
             category: object.category()?,
-            status: object.status()?,
+            status: object.status()?.into(),
             price: object.price()?,
             compare_at_price: object.compare_at_price()?,
-            currency: object.currency()?.code(),
+            currency: object.currency()?.code().into(),
             stock: object.stock()?,
             attributes: object.attributes()?,
         };
         object.finish(&READ_ONLY)?;
+        Ok(fields)
+    }
+
+    /// Applies a JSON merge patch. Only what it names is checked, since SQL may have stored anything.
+    pub fn patched(mut self, mut patch: Value) -> Result<Self, Invalid> {
+        if let Some(attributes) = patch.get_mut("attributes") {
+            json_patch::merge(&mut self.attributes, attributes);
+            *attributes = self.attributes.take();
+        }
+        let mut patch = Object::new(patch)?;
+        let fields = Self {
+            sku: patch.or("sku", Object::sku, self.sku)?,
+            name: patch.or("name", Object::name, self.name)?,
+            description: patch.or("description", Object::description, self.description)?,
+            category: patch.or("category", Object::category, self.category)?,
+            status: patch.or("status", Object::status, self.status)?,
+            price: patch.or("price", Object::price, self.price)?,
+            compare_at_price: patch.or(
+                "compare_at_price",
+                Object::compare_at_price,
+                self.compare_at_price,
+            )?,
+            currency: patch.or("currency", |it| Ok(it.currency()?.code()), self.currency)?,
+            stock: patch.or("stock", Object::stock, self.stock)?,
+            attributes: patch.or("attributes", Object::attributes, self.attributes)?,
+        };
+        patch.finish(&READ_ONLY)?;
         Ok(fields)
     }
 }
@@ -116,7 +137,7 @@ impl Object {
     }
 
     pub fn attributes(&mut self) -> Result<Value, Invalid> {
-        self.take("attributes").map_or_else(|| Ok(Map::new().into()), attributes)
+        self.take("attributes").map_or_else(|| Ok(Map::new().into()), attributes::check)
     }
 }
 
@@ -141,44 +162,7 @@ fn slug(text: String) -> Result<String, Invalid> {
     }
 }
 
-fn attributes(value: Value) -> Result<Value, Invalid> {
-    let fault = if !value.is_object() {
-        Some("must be a JSON object".to_owned())
-    } else if value.to_string().len() > MAX_ATTRIBUTES_BYTES {
-        Some(format!("can have at most {MAX_ATTRIBUTES_BYTES} bytes"))
-    } else {
-        unstorable(&value, 1)
-    };
-    fault.map_or(Ok(value), |why| Err(Invalid::new("attributes", why)))
-}
-
-fn unstorable(value: &Value, depth: usize) -> Option<String> {
-    let has_nul = |text: &str| text.contains('\0').then(|| NO_NUL.to_owned());
-    match value {
-        Value::Array(_) | Value::Object(_) if depth > MAX_ATTRIBUTES_DEPTH => {
-            Some(format!("can nest at most {MAX_ATTRIBUTES_DEPTH} levels"))
-        }
-        Value::Array(items) => items.iter().find_map(|item| unstorable(item, depth + 1)),
-        Value::Object(members) => members
-            .iter()
-            .find_map(|(key, item)| has_nul(key).or_else(|| unstorable(item, depth + 1))),
-        Value::String(text) => has_nul(text),
-        Value::Number(number) if number.as_str().len() > MAX_NUMBER_CHARS => {
-            Some(format!("cannot hold a number of more than {MAX_NUMBER_CHARS} digits"))
-        }
-        Value::Number(number) => {
-            let (_, exponent) = number.as_str().split_once(['e', 'E'])?;
-            let is_moderate = exponent
-                .parse::<i32>()
-                .is_ok_and(|exponent| exponent.unsigned_abs() <= MAX_EXPONENT);
-            (!is_moderate)
-                .then(|| format!("cannot hold a number with an exponent beyond {MAX_EXPONENT}"))
-        }
-        Value::Null | Value::Bool(_) => None,
-    }
-}
-
-const NO_NUL: &str = "cannot hold a NUL character";
+pub(super) const NO_NUL: &str = "cannot hold a NUL character";
 
 pub fn check_text(field: &str, text: &str, max_chars: usize) -> Result<(), Invalid> {
     if text.contains('\0') {
@@ -224,6 +208,16 @@ impl Object {
         let mut members = Map::new();
         members.insert(field.to_owned(), value);
         Self(members)
+    }
+
+    /// The field as `read` checks it if the object names it, and otherwise what is `stored`.
+    fn or<T, R: Into<T>>(
+        &mut self,
+        field: &str,
+        read: impl FnOnce(&mut Self) -> Result<R, Invalid>,
+        stored: T,
+    ) -> Result<T, Invalid> {
+        if self.0.contains_key(field) { read(self).map(Into::into) } else { Ok(stored) }
     }
 
     fn take(&mut self, field: &str) -> Option<Value> {

@@ -88,7 +88,10 @@ pub fn tags(query: &ListQuery, shown: &[Product]) -> Vec<Tag> {
     let mut tags: Vec<Tag> = shown.iter().map(|product| tags::product(product.id)).collect();
     if let Some(sku) = &query.sku {
         tags.push(tags::sku(sku));
-        return tags;
+        // With no cursor to move past, the order cannot hide its one product.
+        if query.paging.after.is_none() {
+            return tags;
+        }
     }
     let facets = [
         Some(Facet::Members),

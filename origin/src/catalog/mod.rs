@@ -1,5 +1,6 @@
 //! Products, reviews and their SQL. It names what each answer depends on, and knows nothing of caches.
 
+mod attributes;
 pub mod categories;
 pub mod cursor;
 pub mod fields;

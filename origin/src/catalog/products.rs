@@ -7,8 +7,8 @@ use sqlx::query::QueryAs;
 use sqlx::types::Json;
 use sqlx::{PgConnection, Postgres};
 
-use super::Audience;
 use super::fields::Fields;
+use super::{Audience, Invalid};
 
 #[derive(Debug, Serialize, sqlx::FromRow, utoipa::ToSchema)]
 pub struct Product {
@@ -39,6 +39,27 @@ pub struct Product {
     pub updated_at: String,
     #[serde(skip)]
     pub modified_second: i64,
+}
+
+impl Product {
+    pub fn into_fields(self) -> Result<Fields, Invalid> {
+        let Self { sku, name, description, category, status, currency, .. } = self;
+        let Self { price, compare_at_price, stock, .. } = self;
+        let attributes = serde_json::from_str(self.attributes.get())
+            .map_err(|_| Invalid::new("attributes", "is nested too deeply to patch; use PUT"))?;
+        Ok(Fields {
+            sku,
+            name,
+            description,
+            category,
+            status,
+            price,
+            compare_at_price,
+            currency,
+            stock,
+            attributes,
+        })
+    }
 }
 
 /// The select list for a [`Product`].
@@ -126,10 +147,10 @@ fn with_fields<'a>(
         .bind(&fields.name)
         .bind(&fields.description)
         .bind(&fields.category)
-        .bind(fields.status)
+        .bind(&fields.status)
         .bind(fields.price)
         .bind(fields.compare_at_price)
-        .bind(fields.currency)
+        .bind(&fields.currency)
         .bind(fields.stock)
         .bind(&fields.attributes)
 }

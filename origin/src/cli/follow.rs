@@ -52,6 +52,7 @@ impl Follow {
         let database = self.postgres.database().await?;
         purge_log::ensure_installed(&mut database.connect().await?).await?;
         let mut known = self.cursor.as_deref().map(read_cursor).transpose()?.unwrap_or_default();
+        tokio::spawn(purge_log::keep_tidy(database.clone()));
         let mut connection = None;
         loop {
             let (position, notices) =

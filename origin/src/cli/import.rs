@@ -164,6 +164,11 @@ fn warn(progress: &ProgressBar, message: &str) {
 
 /// Only an error from Postgres itself proves a rollback: a connection can break after the commit.
 fn explain(error: sqlx::Error) -> anyhow::Error {
+    if matches!(error, sqlx::Error::RowNotFound) {
+        return anyhow::anyhow!(
+            "{NOTHING_IMPORTED}, as one of the SKUs was deleted or renamed meanwhile; import again"
+        );
+    }
     let outcome = match error.as_database_error() {
         Some(refusal) if refusal.constraint() == Some("products_sku_key") => {
             "nothing was imported, as one of the new SKUs was created meanwhile; import again"

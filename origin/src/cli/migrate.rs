@@ -3,12 +3,10 @@
 use std::time::Duration;
 
 use serde_json::json;
-use sqlx::PgConnection;
 
 use super::Postgres;
 use super::output::Output;
-use crate::purge_log::watch::{self, Rule};
-use crate::{catalog, purge_log};
+use crate::{catalog, catalog_rules, purge_log};
 
 #[derive(clap::Args)]
 #[command(after_help = "It is safe to run again, and while nodes are serving.")]
@@ -21,6 +19,9 @@ pub struct Migrate {
     /// Set how far behind a commit any cache may be [default for a new log: 1s]
     #[arg(long, env = "FRESHET_MAX_LAG", value_parser = humantime::parse_duration, value_name = "DURATION")]
     max_lag: Option<Duration>,
+    /// Install the log although a publication of all tables will take it in
+    #[arg(long, env = "FRESHET_ALLOW_PUBLICATION")]
+    allow_publication: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -31,35 +32,22 @@ impl Migrate {
         if self.catalog {
             catalog::ensure_ours_or_absent(&mut connection).await?;
         }
+        if !self.allow_publication {
+            purge_log::ensure_unpublished(&mut connection).await?;
+        }
         purge_log::install(&mut connection).await?;
         if let Some(max_lag) = self.max_lag {
             purge_log::set_max_lag(&mut connection, max_lag).await?;
         }
         if self.catalog {
             catalog::install(&mut connection).await?;
-            watch_catalog(&mut connection).await?;
+            catalog_rules::install(&mut connection).await?;
         }
         let what =
             if self.catalog { "The purge log and the catalogue are" } else { "The purge log is" };
         let json = json!({ "log": true, "catalog": self.catalog });
         self.output.print(format!("{what} up to date."), json)
     }
-}
-
-async fn watch_catalog(connection: &mut PgConnection) -> anyhow::Result<()> {
-    let dependencies = catalog::tags::dependencies();
-    for table in ["products", "reviews"] {
-        let rules =
-            dependencies.iter().filter(|dependency| dependency.table == table).map(|dependency| {
-                Rule {
-                    tag: dependency.tag.clone(),
-                    columns: dependency.columns.iter().map(ToString::to_string).collect(),
-                    soft_columns: Vec::new(),
-                }
-            });
-        watch::watch(connection, table, &rules.collect::<Vec<_>>()).await?;
-    }
-    Ok(())
 }
 
 #[derive(clap::Args)]

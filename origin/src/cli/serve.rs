@@ -18,7 +18,7 @@ use super::warm::WarmingFlags;
 use crate::http::{self, App, Front, Secrets, server};
 use crate::purge_log::{self, Log};
 use crate::warming::Popularity;
-use crate::{catalog, logging};
+use crate::{catalog, catalog_rules, logging};
 
 const WRITE_CONNECTIONS: u32 = 16;
 
@@ -100,6 +100,7 @@ impl Serve {
 
         let mut connection = database.connect().await?;
         purge_log::ensure_installed(&mut connection).await?;
+        catalog_rules::ensure_installed(&mut connection).await?;
         let has_catalog = catalog::is_installed(&mut connection).await?;
         drop(connection);
 

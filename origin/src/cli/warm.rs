@@ -12,7 +12,7 @@ use crate::cache::Cache;
 use crate::database::Database;
 use crate::purge_log::{self, Log};
 use crate::warming::{self, Plan, Report};
-use crate::{catalog, http};
+use crate::{catalog, catalog_rules, http};
 
 #[derive(clap::Args)]
 #[command(after_help = "Give it the same Redis and lifetimes as `freshet serve`.")]
@@ -33,6 +33,7 @@ impl Warm {
         let mut connection = database.connect().await?;
         purge_log::ensure_installed(&mut connection).await?;
         catalog::ensure_installed(&mut connection).await?;
+        catalog_rules::ensure_installed(&mut connection).await?;
         drop(connection);
 
         let log = Log::catch_up_and_follow(database.clone()).await?;

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::Postgres;
 use super::output::Output;
 use crate::purge_log::{self, watch};
+use crate::{catalog_rules, database};
 
 #[derive(clap::Args)]
 #[command(
@@ -47,8 +48,16 @@ impl Watch {
             return self.output.print(&sql, json!({ "sql": sql }));
         }
         let mut connection = self.postgres.connect().await?;
+        purge_log::ensure_unpublished(&mut connection).await?;
         purge_log::install(&mut connection).await?;
-        watch::watch(&mut connection, &self.table, &rules).await?;
+        let mut transaction = database::begin(&mut connection).await?;
+        let lacked = catalog_rules::lacking(&mut transaction).await?;
+        watch::watch(&mut transaction, &self.table, &rules).await?;
+        anyhow::ensure!(
+            catalog_rules::lacking(&mut transaction).await?.len() <= lacked.len(),
+            "that would replace one of the catalogue's own rules; choose another tag"
+        );
+        transaction.commit().await?;
         let (table, tags) = (&self.table, self.tags.iter());
         let line = |tag: &Template| {
             let wide = tag.wide();
@@ -74,8 +83,11 @@ impl Unwatch {
     pub async fn run(self) -> anyhow::Result<()> {
         let mut connection = self.postgres.connect().await?;
         purge_log::ensure_installed(&mut connection).await?;
-        watch::unwatch(&mut connection, &self.table).await?;
-        let text = format!("Changes to {} no longer purge anything.", self.table);
+        let mut transaction = database::begin(&mut connection).await?;
+        watch::unwatch(&mut transaction, &self.table).await?;
+        catalog_rules::restore(&mut transaction).await?;
+        transaction.commit().await?;
+        let text = format!("Removed your rules for {}.", self.table);
         self.output.print(text, json!({ "table": self.table }))
     }
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use sqlx::migrate::{Migration, MigrationType, Migrator};
-use sqlx::postgres::{PgConnectOptions, PgRow};
-use sqlx::{ConnectOptions, Connection, FromRow, PgConnection, SqlSafeStr};
+use sqlx::postgres::{PgConnectOptions, PgRow, PgTransaction};
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, FromRow, PgConnection, SqlSafeStr};
 
 pub use pool::{Pool, Reader};
 
@@ -96,12 +96,21 @@ impl Database {
 }
 
 /// Runs a statement in a single message, which any pooler passes on whole, and reads past its
-/// rows to its commit.
+/// rows to its commit. Under a stricter default isolation, the sequencer would take its snapshot
+/// before its lock, and could fail the writers whose pending rows it reads.
 pub async fn plain<T: for<'row> FromRow<'row, PgRow>>(
     connection: &mut PgConnection,
     sql: impl SqlSafeStr,
 ) -> sqlx::Result<Vec<T>> {
+    let sql = sql.into_sql_str();
+    let sql =
+        AssertSqlSafe(format!("SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {}", sql.as_str()));
     sqlx::raw_sql(sql).fetch_all(connection).await?.iter().map(T::from_row).collect()
+}
+
+/// A transaction that behaves the same whatever the database's default isolation is.
+pub async fn begin(connection: &mut PgConnection) -> sqlx::Result<PgTransaction<'_>> {
+    connection.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await
 }
 
 /// Applies the scripts that `schema` has not had yet. Released scripts never change.

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use anyhow::Context;
 use freshet_shared::position::{Epoch, Position};
-use sqlx::{Connection, PgConnection};
+use sqlx::PgConnection;
 use tokio::time::timeout;
 
 use super::{Deployment, Finding};
-use crate::catalog;
-use crate::database::Database;
+use crate::catalog_rules;
+use crate::database::{self, Database};
 use crate::purge_log::{self, watch};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -62,23 +62,13 @@ pub async fn triggers(database: Option<&mut Connected>) -> Vec<Finding> {
 }
 
 async fn read_triggers(connection: &mut PgConnection) -> anyhow::Result<Vec<Finding>> {
-    let mut transaction = connection.begin().await?;
+    let mut transaction = database::begin(connection).await?;
     let faults = watch::faults(&mut transaction).await?;
     let mut findings: Vec<Finding> =
         faults.into_iter().map(|fault| Finding::failure(fault.problem, fault.fix)).collect();
 
-    if catalog::is_installed(&mut transaction).await? {
-        let mut tables: Vec<_> = catalog::tags::dependencies().iter().map(|on| on.table).collect();
-        tables.sort_unstable();
-        tables.dedup();
-        for table in tables {
-            if !watch::is_watched(&mut transaction, table).await? {
-                findings.push(Finding::failure(
-                    format!("the catalogue's table {table} is not watched, so it purges nothing"),
-                    "run `freshet migrate --catalog`",
-                ));
-            }
-        }
+    for table in catalog_rules::lacking(&mut transaction).await? {
+        findings.push(Finding::failure(catalog_rules::problem(table), catalog_rules::FIX));
     }
     if findings.is_empty() {
         let tables = watch::tables(&mut transaction).await?;

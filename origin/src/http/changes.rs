@@ -6,7 +6,7 @@ use serde_json::Value;
 use sqlx::PgConnection;
 
 use super::error::ApiError;
-use super::input::{self, ProductId};
+use super::input::ProductId;
 use super::openapi::{IdPath, IfMatch, ProductPatch, StockAdjustment, WriteErrors, WriteHeaders};
 use super::resources::to_json;
 use super::writes::Write;
@@ -104,13 +104,8 @@ impl Edit {
                 written(200, id, &products::replace(transaction, id, &fields).await?)
             }
             Self::Patch(patch) => {
-                let mut merged = input::json(&to_json(&product))?;
-                json_patch::merge(&mut merged, &patch);
-                written(
-                    200,
-                    id,
-                    &products::replace(transaction, id, &Fields::from_json(merged)?).await?,
-                )
+                let fields = product.into_fields()?.patched(patch)?;
+                written(200, id, &products::replace(transaction, id, &fields).await?)
             }
             Self::Delete => {
                 products::delete(transaction, id).await?;

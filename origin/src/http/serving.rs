@@ -41,7 +41,7 @@ async fn try_read(
 
     // The rarer ways are boxed, which keeps the future small that every hit must move.
     if app.secrets.audience(headers)? == Audience::Staff {
-        return Box::pin(for_staff(app, resource, headers)).await;
+        return Box::pin(for_staff(app, resource, read, headers)).await;
     }
     let treatment = app.cache.rollout().treatment(|| resource.key());
     if treatment == Treatment::Shadow {
@@ -95,8 +95,12 @@ pub async fn fill(cache: &Arc<Cache>, target: String) -> Option<bool> {
 async fn for_staff(
     app: &App,
     resource: Resource,
+    read: Read,
     headers: &HeaderMap,
 ) -> Result<Answered, ApiError> {
+    if let Some(position) = read.presented {
+        app.cache.reach(position).await?;
+    }
     let document =
         in_time(resource.load_for(Audience::Staff, app.cache.admit().await?.connection())).await?;
     Ok((Ending::Bypass, answer::private(&document, headers)))

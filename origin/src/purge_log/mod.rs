@@ -34,6 +34,20 @@ pub async fn install(connection: &mut PgConnection) -> anyhow::Result<()> {
     database::migrate(connection, "freshet_log", MIGRATIONS).await
 }
 
+/// A publication of all tables takes in the log's too, and its subscribers stop at the first row of
+/// a table that they lack.
+pub async fn ensure_unpublished(connection: &mut PgConnection) -> anyhow::Result<()> {
+    let query = "SELECT pubname::text FROM pg_publication
+                 WHERE puballtables AND to_regclass('freshet_log.head') IS NULL";
+    if let Some((name,)) = database::plain::<(String,)>(connection, query).await?.pop() {
+        anyhow::bail!(
+            "the publication {name} is for all tables, so a subscriber without Freshet's tables would stop; \
+             run `freshet migrate` on each Postgres subscriber first, then `freshet migrate --allow-publication` here"
+        );
+    }
+    Ok(())
+}
+
 pub async fn is_installed(connection: &mut PgConnection) -> sqlx::Result<bool> {
     Ok(database::plain::<(bool,)>(connection, "SELECT to_regclass('freshet_log.head') IS NOT NULL")
         .await?

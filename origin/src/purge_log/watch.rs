@@ -52,12 +52,7 @@ pub fn watch_sql(table: &str, rules: &[Rule]) -> String {
 }
 
 pub async fn unwatch(connection: &mut PgConnection, table: &str) -> anyhow::Result<()> {
-    // The second way finds the watch of a table that has been dropped or renamed.
-    let call = sqlx::query(
-        "SELECT freshet_log.unwatch(coalesce(freshet_log.watch_id(to_regclass($1)), (
-            SELECT id FROM freshet_log.watches WHERE ARRAY[schema_name, table_name]::text[] IN (
-                parse_ident($1), current_schema()::text || parse_ident($1)))))",
-    );
+    let call = sqlx::query("SELECT freshet_log.unwatch_table($1)");
     call.bind(table).execute(connection).await.map_err(explain)?;
     Ok(())
 }
@@ -86,9 +81,15 @@ pub async fn tables(connection: &mut PgConnection) -> sqlx::Result<Vec<String>> 
     sqlx::query_scalar(query).fetch_all(connection).await
 }
 
-pub async fn is_watched(connection: &mut PgConnection, table: &str) -> sqlx::Result<bool> {
-    let query = sqlx::query_scalar("SELECT freshet_log.watch_id(to_regclass($1)) IS NOT NULL");
-    query.bind(table).fetch_one(connection).await
+/// Whether the table is watched with each of these rules, exactly.
+pub async fn has_rules(
+    connection: &mut PgConnection,
+    table: &str,
+    rules: &[Rule],
+) -> sqlx::Result<bool> {
+    let query = "SELECT EXISTS (SELECT FROM freshet_log.watches
+                 WHERE id = freshet_log.watch_id(to_regclass($1)) AND rules || $2 = rules)";
+    sqlx::query_scalar(query).bind(table).bind(to_json(rules)).fetch_one(connection).await
 }
 
 pub fn explain(error: sqlx::Error) -> anyhow::Error {

@@ -10,7 +10,7 @@ use sqlx::{Connection, PgConnection};
 use tokio::time::{sleep, timeout};
 
 use super::tally::Tally;
-use crate::database::Database;
+use crate::database::{self, Database};
 
 /// Also the longest that saving can delay a shutdown.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(3);
@@ -81,7 +81,7 @@ impl Popularity {
         }
         let saving = timeout(SAVE_TIMEOUT, async {
             let mut connection = self.database.connect().await?;
-            let mut transaction = connection.begin().await?;
+            let mut transaction = database::begin(&mut connection).await?;
             let call = sqlx::query("SELECT freshet_log.count_reads($1, $2)");
             call.bind(targets).bind(reads).execute(&mut *transaction).await?;
             transaction.commit().await?;
@@ -99,6 +99,6 @@ pub async fn hottest(connection: &mut PgConnection, limit: u32) -> sqlx::Result<
                  ORDER BY freshet_log.heat(reads, counted_at) DESC, target LIMIT $1";
     sqlx::query_scalar(query)
         .bind(i64::from(limit))
-        .fetch_all(&mut *connection.begin().await?)
+        .fetch_all(&mut *database::begin(connection).await?)
         .await
 }

@@ -66,8 +66,10 @@ async fn a_stack_under_writes_is_healthy_until_a_trigger_is_disabled() {
 
     stack.psql("DROP TRIGGER freshet_purge ON reviews");
     complains(doctor(&stack, &sites), &["failure triggers", "public.reviews", "freshet watch"]);
-    stack.freshet(&["unwatch", "reviews"]);
-    complains(doctor(&stack, &sites), &["failure triggers", "not watched", "migrate --catalog"]);
+    stack.psql(
+        "SELECT freshet_log.unwatch(id) FROM freshet_log.watches WHERE table_name = 'reviews'",
+    );
+    complains(doctor(&stack, &sites), &["failure triggers", "table reviews", "migrate --catalog"]);
     stack.freshet(&["migrate", "--catalog"]);
     assert_eq!(doctor(&stack, &sites), [""; 0]);
 }

@@ -90,3 +90,12 @@ async fn a_webhook_gets_each_purge_however_often_it_fails() {
     );
     assert!(!std::fs::read_to_string(output).unwrap().contains("hunter2"));
 }
+
+#[tokio::test]
+async fn with_no_origin_it_clears_what_it_has_sequenced() {
+    let stack = Stack::with_products(5);
+    let pending = || stack.psql("SELECT count(*) FROM freshet_log.pending");
+    assert_ne!(pending(), "0");
+    let _follower = follow(&stack, &[], &stack.scratch("lines"));
+    eventually("nothing is pending", async || pending() == "0").await;
+}

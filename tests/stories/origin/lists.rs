@@ -204,3 +204,18 @@ async fn the_api_keeps_to_its_openapi_document_under_schemathesis() {
     run.arg("not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance");
     println!("{}", run.read().unwrap());
 }
+
+#[tokio::test]
+async fn a_sku_that_moves_past_a_cursor_appears() {
+    let stack = Stack::with_products(3);
+    stack.psql("UPDATE products SET sku = id, created_at = now() - id * interval '1 day'");
+    let origin = stack.origin();
+    let first_two = origin.get("/products?sort=newest&limit=2").await.json();
+    let rest = format!("/products?sku=1&sort=newest&cursor={}", first_two["next_cursor"]);
+    let rest = rest.replace('"', "");
+    assert_eq!(origin.warm(&rest).await.ids(), [0; 0]);
+
+    stack.psql("UPDATE products SET created_at = '2000-01-01' WHERE id = 1");
+    past_the_bound().await;
+    assert_eq!(origin.get(&rest).await.ids(), [1]);
+}

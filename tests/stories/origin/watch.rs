@@ -1,5 +1,7 @@
 //! `freshet watch`: any table, however it is written to or migrated.
 
+mod surroundings;
+
 use freshet_tests::*;
 
 /// Runs SQL, and checks the tags that the log then has for it. A soft one starts with `~`.
@@ -144,11 +146,49 @@ fn schemas_quoted_names_composite_keys_partitions_and_cascades() {
     };
     purges(&stack, &insert(table, "São ''x''"), &[&tag("São 'x'")]);
     purges(&stack, &format!("CREATE TABLE second PARTITION OF {table} DEFAULT"), &[r"st\ock:*"]);
+    assert!(stack.freshet_fails(&["unwatch", "second"]).contains("is a partition"));
     purges(&stack, &insert("second", "b"), &[&tag("b")]);
     purges(&stack, r#"TRUNCATE "My Shop".first"#, &[r"st\ock:*"]);
     purges(&stack, r#"DELETE FROM "My Shop".shops"#, &[&tag("b")]);
     purges(&stack, "DROP TABLE second", &[r"st\ock:*"]);
     purges(&stack, "SELECT", &[]);
+}
+
+#[test]
+fn keywords_as_names_null_tags_and_enums_inside_other_types() {
+    let stack = Stack::empty();
+    stack.psql(
+        "CREATE TYPE mood AS ENUM ('sad'); CREATE TYPE tone AS ENUM ('low'); CREATE DOMAIN pitch AS tone;
+         CREATE TYPE voice AS (pitches pitch[]);
+         CREATE TABLE events (by int, begin int, moods mood[], voice voice); INSERT INTO events VALUES (1, 0)",
+    );
+    stack.freshet(&["watch", "events", "--tag", "event:{by}", "--soft-columns", "begin"]);
+    purges(&stack, "UPDATE events SET begin = 1", &["~event:1"]);
+    purges(&stack, "ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'", &["event:*"]);
+    purges(&stack, "ALTER TYPE tone RENAME VALUE 'low' TO 'deep'", &["event:*"]);
+
+    let pending = || stack.psql("SELECT count(*) FROM freshet_log.pending");
+    let before = pending();
+    stack.psql("INSERT INTO events VALUES (NULL); SELECT freshet_log.purge('{}')");
+    assert_eq!(pending(), before);
+}
+
+#[test]
+fn what_is_done_to_a_table_that_was_swapped_out_leaves_the_live_one_watched() {
+    let swap = |to: &str| format!("ALTER TABLE notes RENAME TO {to}; CREATE TABLE notes (id int)");
+    let stack = Stack::empty();
+    stack.psql("CREATE TABLE notes (id int)");
+    stack.freshet(&["watch", "notes", "--tag", "note:{id}"]);
+
+    stack.psql(&swap("archive"));
+    stack.freshet(&["watch", "archive", "--tag", "archived:{id}"]);
+    purges(&stack, "INSERT INTO archive VALUES (1)", &["archived:1", "note:*"]);
+
+    stack.freshet(&["watch", "notes", "--tag", "note:{id}"]);
+    stack.psql(&swap("old"));
+    stack.freshet(&["watch", "notes", "--tag", "note:{id}"]);
+    stack.freshet(&["unwatch", "old"]);
+    purges(&stack, "INSERT INTO notes VALUES (2); INSERT INTO old VALUES (3)", &["note:2"]);
 }
 
 #[tokio::test]

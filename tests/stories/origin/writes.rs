@@ -191,3 +191,32 @@ async fn a_client_that_hangs_up_mid_write_leaves_no_open_transaction() {
         .await;
     assert_eq!(count("state LIKE 'idle in transaction%'"), "0");
 }
+
+#[tokio::test]
+async fn a_patch_is_judged_only_on_the_fields_that_it_names() {
+    let stack = Stack::with_products(1);
+    stack.psql("UPDATE products SET category = 'Home Decor', currency = 'points'");
+    let origin = stack.origin();
+    let patched = origin.patch(1, json!({ "price": 2 })).await.expect(200).json();
+    assert_eq!([&patched["category"], &patched["currency"]], ["Home Decor", "points"]);
+    for (field, value) in [
+        ("category", json!("Home Decor")),
+        ("name", Value::Null),
+        ("colour", json!("red")),
+        // Short as sent, but Postgres writes out every digit.
+        ("attributes", json!({ "a": vec![1e300; 300] })),
+    ] {
+        let refusal = origin.patch(1, json!({ field: value })).await.expect(422);
+        assert_eq!(refusal.json()["field"], field);
+    }
+}
+
+#[tokio::test]
+async fn staff_too_are_refused_a_position_that_the_log_never_reached() {
+    let (stack, other) = (Stack::with_products(1), Stack::with_products(1));
+    let (origin, elsewhere) = (stack.origin(), other.origin());
+    for (site, status) in [(&origin, 200), (&elsewhere, 503)] {
+        let write = site.patch(1, json!({ "price": 1 })).await;
+        origin.product(1).bearer(TOKEN).after(&write).await.expect(status);
+    }
+}

@@ -146,6 +146,7 @@ impl<'a> Staging<'a> {
 
     /// Not `ON CONFLICT`, which draws an id for every row and locks those it leaves unchanged.
     /// Updates come last, so that other writers wait for them as briefly as can be.
+    /// `RowNotFound` means that a product has gone since its change was staged.
     pub async fn apply(mut self) -> sqlx::Result<Counts> {
         let insert = sqlx::query(
             "INSERT INTO products (sku, name, description, category, status, price, compare_at_price, currency, stock, attributes)
@@ -163,6 +164,11 @@ impl<'a> Staging<'a> {
         ));
         let updated = update.execute(&mut *self.0).await?;
         let counts = self.counts(created.rows_affected(), updated.rows_affected()).await?;
+        let vanished = "SELECT count(*) FROM import_changes c
+                        WHERE NOT is_new AND NOT EXISTS (SELECT FROM products WHERE sku = c.sku)";
+        if counts.unchanged > 0 && self.count(vanished).await? > 0 {
+            return Err(sqlx::Error::RowNotFound);
+        }
         self.0.commit().await?;
         Ok(counts)
     }

@@ -51,6 +51,18 @@ JOIN pg_proc p ON p.proname = ('purge_' || w.id)::name AND p.pronamespace = 'fre
 JOIN pg_depend d ON d.refclassid = 'pg_proc'::regclass AND d.refobjid = p.oid AND d.classid = 'pg_trigger'::regclass
 JOIN pg_trigger t ON t.oid = d.objid;
 
+-- What can be renamed inside a type, and so change how its values read.
+CREATE FUNCTION freshet_log.labels(type_oid oid) RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT concat(
+            ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder),
+            ARRAY(SELECT attname || freshet_log.labels(atttypid) FROM pg_attribute
+                  WHERE attrelid = typrelid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+            CASE WHEN typelem <> 0 OR typbasetype <> 0 THEN freshet_log.labels(greatest(typelem, typbasetype)) END)
+        FROM pg_type t WHERE t.oid = type_oid);
+END $$;
+
 -- The fingerprint changes with whatever alters rows without firing a trigger: TRUNCATE, a rewrite,
 -- a restore, a partition coming or going, a trigger switched off and on. A watch covers the table
 -- that has its name and the one that has its trigger, which differ after a rename. This reads the
@@ -71,7 +83,8 @@ FROM freshet_log.watches w, LATERAL (
             (SELECT concat_ws(' ', c.oid, c.relfilenode, c.relnamespace, c.relname, enabled, revision,
                 ARRAY(SELECT inhdetachpending FROM pg_inherits WHERE inhrelid = c.oid),
                 ARRAY(SELECT concat_ws(' ', attname, atttypid, atttypmod,
-                        ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = atttypid ORDER BY enumsortorder))
+                        -- Lower ids are Postgres's own types.
+                        CASE WHEN atttypid >= 16384 THEN freshet_log.labels(atttypid) END)
                       FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum))
              FROM pg_class c WHERE c.oid = tables.oid),
             ',' ORDER BY tables.oid), '')) AS fingerprint,
@@ -179,6 +192,7 @@ AS $$
     INSERT INTO freshet_log.pending (hard, soft)
     SELECT CASE WHEN purge.soft THEN '{}' ELSE given END, CASE WHEN purge.soft THEN given ELSE '{}' END
     FROM (SELECT ARRAY(SELECT left(tag, 1024) FROM unnest(tags) tag WHERE tag <> '') AS given) cleaned
+    WHERE given <> '{}'
 $$;
 
 -- Does a bounded share of the housekeeping, and says whether more is left.

@@ -9,13 +9,17 @@ RETURN ARRAY(SELECT jsonb_array_elements_text(list));
 CREATE FUNCTION freshet_log.tag_columns(rule jsonb) RETURNS text[] LANGUAGE sql IMMUTABLE
 RETURN freshet_log.names(jsonb_path_query_array(rule, '$.parts[*].field'));
 
+-- A column of OLD, NEW or another record. `%I` would leave PL/pgSQL's own keywords unquoted.
+CREATE FUNCTION freshet_log.field_sql(side text, name text) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN format('%s."%s"', side, replace(name, '"', '""'));
+
 -- The expression for a rule's tag on OLD or NEW, which is NULL if a column is. Values are spelled
 -- as in JSON, which no session setting changes.
 CREATE FUNCTION freshet_log.tag_sql(rule jsonb, side text) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN (
     SELECT format('left(%s, 1024)', string_agg(
         CASE WHEN part ? 'text' THEN quote_literal(part ->> 'text')
-             ELSE format('(to_jsonb(%s.%I) #>> ''{}'')', side, part ->> 'field') END,
+             ELSE format('(to_jsonb(%s) #>> ''{}'')', freshet_log.field_sql(side, part ->> 'field')) END,
         ' || ' ORDER BY place))
     FROM jsonb_array_elements(rule -> 'parts') WITH ORDINALITY AS parts (part, place));
 
@@ -24,7 +28,7 @@ RETURN (
 CREATE FUNCTION freshet_log.changed_sql(columns text[]) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN (
     SELECT format('record_image_ne(ROW(%s), ROW(%s))',
-        string_agg(format('OLD.%I', name), ', '), string_agg(format('NEW.%I', name), ', '))
+        string_agg(freshet_log.field_sql('OLD', name), ', '), string_agg(freshet_log.field_sql('NEW', name), ', '))
     FROM (SELECT DISTINCT unnest(columns) AS name) names);
 
 -- The statements that add one rule's tags to the trigger's `hard` or `soft`.
@@ -38,7 +42,8 @@ BEGIN
     IF hard_columns <> '{}' THEN
         changed := freshet_log.changed_sql(hard_columns || freshet_log.tag_columns(rule));
     ELSIF soft_columns <> '{}' THEN
-        SELECT 'masked := NEW; ' || coalesce(string_agg(format('masked.%1$I := OLD.%1$I; ', name), ''), '') INTO setup
+        SELECT 'masked := NEW; ' || coalesce(string_agg(
+            format('%s := %s; ', freshet_log.field_sql('masked', name), freshet_log.field_sql('OLD', name)), ''), '') INTO setup
         FROM unnest(soft_columns) name WHERE name <> ALL (freshet_log.tag_columns(rule));
         setup := format('IF TG_OP = ''UPDATE'' THEN %s ELSE masked := coalesce(NEW, OLD); END IF; ', setup);
         changed := 'record_image_ne(OLD, masked)';
@@ -85,12 +90,16 @@ CREATE FUNCTION freshet_log.rule_faults(target regclass, rules jsonb) RETURNS SE
     WHERE fault IS NOT NULL
 $$;
 
--- The watch on a table, found by its trigger or else by its name.
+-- A watch belongs to the table that has its name. It follows its trigger through a rename only
+-- while no other table has taken that name.
 CREATE FUNCTION freshet_log.watch_id(target regclass) RETURNS integer LANGUAGE sql STABLE
-RETURN coalesce(
-    (SELECT min(watch_id) FROM freshet_log.triggers WHERE table_oid = target),
-    (SELECT w.id FROM freshet_log.watches w, pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-     WHERE c.oid = target AND (w.schema_name, w.table_name) = (n.nspname, c.relname)));
+RETURN (
+    SELECT w.id FROM freshet_log.watches w
+    LEFT JOIN pg_namespace n ON n.nspname = w.schema_name
+    LEFT JOIN pg_class named ON (named.relnamespace, named.relname) = (n.oid, w.table_name)
+    WHERE named.oid = target
+        OR named.oid IS NULL AND w.id IN (SELECT watch_id FROM freshet_log.triggers WHERE table_oid = target)
+    ORDER BY named.oid NULLS FIRST LIMIT 1);
 
 -- Adds rules to a table's watch, replacing those with the same template, and installs its trigger.
 -- The lock timeout keeps the table's writers from queueing behind this.
@@ -151,8 +160,10 @@ BEGIN
             hard := %3$L;
         END;
     END IF;
+    hard := array_remove(hard, NULL);
+    soft := array_remove(soft, NULL);
     IF hard <> '{}' OR soft <> '{}' THEN
-        INSERT INTO freshet_log.pending (hard, soft) VALUES (array_remove(hard, NULL), array_remove(soft, NULL));
+        INSERT INTO freshet_log.pending (hard, soft) VALUES (hard, soft);
     END IF;
     RETURN NULL;
 END $body$, counter, max_rows, watch.wide_tags, freshet_log.rules_sql(watch.rules)));
@@ -180,4 +191,26 @@ BEGIN
     END IF;
     EXECUTE format('DROP FUNCTION IF EXISTS freshet_log.%I() CASCADE', 'purge_' || watch_id);
     PERFORM freshet_log.purge(last_tags);
+END $$;
+
+-- The same for a table as SQL spells it, which may have been dropped, renamed or swapped out.
+CREATE FUNCTION freshet_log.unwatch_table(name text) RETURNS void
+LANGUAGE plpgsql SET lock_timeout = '1s'
+AS $$
+DECLARE
+    target regclass := to_regclass(name);
+    found_id integer := coalesce(freshet_log.watch_id(target), (
+        SELECT id FROM freshet_log.watches
+        WHERE ARRAY[schema_name, table_name]::text[] IN (parse_ident(name), current_schema()::text || parse_ident(name))
+            AND target IS NULL));
+BEGIN
+    IF pg_partition_root(target) <> target THEN
+        RAISE EXCEPTION '% is a partition; unwatch %', target, pg_partition_root(target)
+            USING ERRCODE = 'invalid_parameter_value';
+    ELSIF found_id IS NULL AND target IN (SELECT table_oid FROM freshet_log.triggers) THEN
+        -- The watch stays with the table that took this one's name.
+        EXECUTE format('DROP TRIGGER freshet_purge ON %s', target);
+    ELSE
+        PERFORM freshet_log.unwatch(found_id);
+    END IF;
 END $$;

@@ -1,5 +1,7 @@
 //! Files that cannot be loaded as they are.
 
+use std::sync::Arc;
+
 use freshet_tests::*;
 
 use super::{import, stored};
@@ -59,4 +61,22 @@ fn a_repeat_is_found_across_batches() {
     let rows: String = (0..6000).map(|number| format!("S{number},Mug,1\n")).collect();
     import(&stack, format!("sku,name,price\n{rows}S0,Mug,1\n"), &[])
         .fails_with("line 6002, column sku: \"S0\" is already on line 2");
+}
+
+#[tokio::test]
+async fn a_product_that_is_deleted_meanwhile_is_not_called_unchanged() {
+    let stack = Stack::with_products(0);
+    import(&stack, "sku,name,price\nA,Mug,1\nB,Cup,1\n", &[]).counts("2 created");
+    let mut other = stack.session().await;
+    other.run("BEGIN; DELETE FROM products WHERE sku = 'A'").await;
+    let stack = Arc::new(stack);
+    let shared = Arc::clone(&stack);
+    let importing = std::thread::spawn(move || import(&shared, "sku,price\nA,2\nB,2\n", &[]));
+    eventually("the import waits for the row", async || {
+        stack.psql("SELECT count(*) FROM pg_locks WHERE NOT granted") == "1"
+    })
+    .await;
+    other.run("COMMIT").await;
+    importing.join().unwrap().fails_with("deleted or renamed meanwhile");
+    assert_eq!(stored(&stack, "sku, price"), "B|100");
 }
