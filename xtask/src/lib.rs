@@ -2,6 +2,7 @@
 //! The `xtask` commands and the system tests both stand on this.
 
 pub mod bench;
+pub mod chaos;
 pub mod process;
 pub mod services;
 pub mod shell;

@@ -18,7 +18,7 @@ enum Task {
     /// Check that the simulation catches bugs planted in a copy of the source
     Mutants(commands::mutants::Mutants),
     /// Check the promises on real processes while each part is killed, frozen and cut off
-    Chaos(commands::chaos::Chaos),
+    Chaos(xtask::chaos::Options),
     /// Measure Freshet beside its peers
     Bench(xtask::bench::Options),
     /// Build the release archive: the binary, and a worker that deploys with wrangler alone
@@ -39,7 +39,7 @@ fn main() -> ExitCode {
         Task::Test(test) => test.run(),
         Task::Simulate(simulate) => simulate.run(),
         Task::Mutants(mutants) => mutants.run(),
-        Task::Chaos(chaos) => chaos.run(),
+        Task::Chaos(_) => commands::chaos::run(),
         Task::Bench(_) => commands::bench::run(),
         Task::Dist(dist) => dist.run(),
         Task::Edge(edge) => edge.run(),

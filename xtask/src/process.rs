@@ -106,13 +106,9 @@ impl Process {
     /// The peak resident memory of its last descendant, which is the server where a launcher runs
     /// one. Only Linux keeps a peak; elsewhere this is the present size.
     pub fn peak_kilobytes(&self) -> u64 {
-        let pid = self.family().pop().unwrap_or_default().to_string();
-        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-        let peak = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
-        peak.or_else(|| command("ps").args(["-o", "rss=", "-p", &pid]).read().ok()?.parse().ok())
-            .unwrap_or(0)
+        let pid = self.family().pop().unwrap_or_default();
+        let present = || command("ps").args(["-o", "rss=", "-p", &pid.to_string()]).read().ok();
+        status_kilobytes(pid, "VmHWM:").or_else(|| present()?.parse().ok()).unwrap_or(0)
     }
 
     /// Signals this process alone.
@@ -159,6 +155,12 @@ impl Drop for Process {
             self.crash();
         }
     }
+}
+
+/// One of the sizes in Linux's status of a process.
+pub fn status_kilobytes(pid: i32, label: &str) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    status.split_once(label)?.1.split_whitespace().next()?.parse().ok()
 }
 
 pub fn send(pid: i32, signal: Signal) {

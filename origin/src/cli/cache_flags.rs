@@ -8,7 +8,9 @@ use clap::builder::BoolishValueParser;
 use freshet_shared::rollout::{Rollout, SHADOW_AUDIT_INTERVAL};
 use humantime::parse_duration;
 
-use crate::cache::{self, Cache, Lifetimes, Loads, Replicas, Servers, Store};
+use super::given;
+use super::redis_flags::RedisFlags;
+use crate::cache::{self, Cache, Lifetimes, Loads, Replicas, Store};
 use crate::database::Database;
 use crate::purge_log::Log;
 
@@ -68,18 +70,8 @@ struct TierFlags {
     /// The largest answer that is cached, in KiB
     #[arg(long, env = "FRESHET_MAX_VALUE_KB", default_value_t = 2048, value_name = "N")]
     max_value_kb: u32,
-    /// Redis or Valkey, as redis://host, rediss://host or valkey://host; without it, each node caches alone
-    #[arg(long, env = "REDIS_URL", hide_env_values = true, value_name = "URL")]
-    redis_url: Option<String>,
-    /// Some nodes of a Redis Cluster, to use instead of --redis-url
-    #[arg(
-        long,
-        env = "FRESHET_REDIS_CLUSTER",
-        hide_env_values = true,
-        value_delimiter = ',',
-        value_name = "URL,..."
-    )]
-    redis_cluster: Vec<String>,
+    #[command(flatten)]
+    redis: RedisFlags,
     /// How long a reader waits for Redis
     #[arg(long, env = "FRESHET_REDIS_TIMEOUT", default_value = "100ms", value_parser = parse_duration, value_name = "DURATION")]
     redis_timeout: Duration,
@@ -106,8 +98,7 @@ struct TierFlags {
 impl CacheFlags {
     /// For a node that serves only the log, and so has no use for Redis or replicas.
     pub fn forget_servers(&mut self) {
-        self.tiers.redis_url = None;
-        self.tiers.redis_cluster.clear();
+        self.tiers.redis = RedisFlags::default();
         self.tiers.replica_urls.clear();
     }
 
@@ -121,7 +112,7 @@ impl CacheFlags {
             tiers.replica_timeout,
         );
         let loads = Loads::new(primary, replicas, tiers.max_loads, tiers.max_queued_loads);
-        let store = match tiers.redis()? {
+        let store = match tiers.redis.servers()? {
             Some(servers) => Store::connect(servers, tiers.redis_timeout).await,
             None => Store::default(),
         };
@@ -143,26 +134,9 @@ impl CacheFlags {
 }
 
 impl TierFlags {
-    fn redis(&self) -> anyhow::Result<Option<Servers>> {
-        let seeds: Vec<&str> = given(&self.redis_cluster).collect();
-        if !seeds.is_empty() {
-            return Servers::cluster(&seeds).map(Some).context("FRESHET_REDIS_CLUSTER");
-        }
-        given(self.redis_url.as_slice())
-            .next()
-            .map(Servers::single)
-            .transpose()
-            .context("REDIS_URL")
-    }
-
     fn replicas(&self, primary: &Database) -> anyhow::Result<Vec<Database>> {
         let replicas: anyhow::Result<_> =
             given(&self.replica_urls).map(|url| primary.replica(url)).collect();
         replicas.context("FRESHET_REPLICA_URLS")
     }
-}
-
-/// A variable that is set to nothing counts as unset.
-fn given(urls: &[String]) -> impl Iterator<Item = &str> {
-    urls.iter().map(|url| url.trim()).filter(|url| !url.is_empty())
 }

@@ -5,9 +5,10 @@ use std::fmt;
 use clap::builder::styling::AnsiColor;
 use serde_json::json;
 
-use super::Postgres;
 use super::output::Output;
+use super::redis_flags::RedisFlags;
 use super::sites::{Sites, web_url};
+use super::{Postgres, given};
 use crate::doctor::{self, Checked, Deployment, Findings, Level};
 
 #[derive(clap::Args)]
@@ -30,18 +31,26 @@ pub struct Doctor {
     canary: Option<String>,
     #[command(flatten)]
     postgres: Postgres,
-    /// Redis or Valkey, as `freshet serve` is given it
-    #[arg(long, env = "REDIS_URL", hide_env_values = true, value_name = "URL")]
-    redis_url: Option<String>,
-    /// Some nodes of a Redis Cluster, to use instead of --redis-url
-    #[arg(long, env = "FRESHET_REDIS_CLUSTER", hide_env_values = true, value_name = "URL,...")]
-    redis_cluster: Option<String>,
+    #[command(flatten)]
+    redis: RedisFlags,
     /// The secret for writes and purges
-    #[arg(long, env = "FRESHET_TOKEN", hide_env_values = true, value_name = "SECRET")]
-    token: Option<String>,
+    #[arg(
+        long,
+        env = "FRESHET_TOKEN",
+        hide_env_values = true,
+        value_delimiter = ',',
+        value_name = "SECRET"
+    )]
+    token: Vec<String>,
     /// The edge's secret
-    #[arg(long, env = "FRESHET_EDGE_TOKEN", hide_env_values = true, value_name = "SECRET")]
-    edge_token: Option<String>,
+    #[arg(
+        long,
+        env = "FRESHET_EDGE_TOKEN",
+        hide_env_values = true,
+        value_delimiter = ',',
+        value_name = "SECRET"
+    )]
+    edge_token: Vec<String>,
     #[command(flatten)]
     output: Output,
 }
@@ -50,13 +59,12 @@ impl Doctor {
     pub async fn run(self) -> anyhow::Result<()> {
         let deployment = Deployment {
             database_url: self.postgres.url().map(Into::into),
-            redis_url: self.redis_url.filter(|url| !url.is_empty()),
-            redis_cluster: list(self.redis_cluster),
+            redis: self.redis.servers(),
             origin_url: self.sites.origin()?,
             log_url: web_url("LOG_URL", self.log_url.as_deref())?,
             edge_url: self.sites.edge()?,
-            tokens: list(self.token),
-            edge_tokens: list(self.edge_token),
+            tokens: given(&self.token).map(Into::into).collect(),
+            edge_tokens: given(&self.edge_token).map(Into::into).collect(),
             canary: self.canary,
         };
         let findings = doctor::examine(&deployment).await?;
@@ -70,11 +78,6 @@ impl Doctor {
         anyhow::ensure!(healthy, "the deployment is not healthy");
         Ok(())
     }
-}
-
-fn list(text: Option<String>) -> Vec<String> {
-    let items = text.iter().flat_map(|text| text.split(',')).map(str::trim);
-    items.filter(|item| !item.is_empty()).map(Into::into).collect()
 }
 
 fn parse_path(text: &str) -> Result<String, &'static str> {

@@ -10,6 +10,7 @@ mod inspect;
 mod migrate;
 mod output;
 mod purge;
+mod redis_flags;
 mod seed;
 mod serve;
 mod sites;
@@ -108,4 +109,9 @@ impl Postgres {
         );
         database.connect().await
     }
+}
+
+/// A variable that is set to nothing counts as unset.
+fn given(values: &[String]) -> impl Iterator<Item = &str> {
+    values.iter().map(|value| value.trim()).filter(|value| !value.is_empty())
 }

@@ -11,14 +11,14 @@ use reqwest::Url;
 
 pub use finding::{Checked, Finding, Findings, Level};
 
+use crate::cache::Servers;
 use crate::inspection;
 use nodes::Node;
 
 /// Where the parts are. Any may be unknown.
 pub struct Deployment {
     pub database_url: Option<String>,
-    pub redis_url: Option<String>,
-    pub redis_cluster: Vec<String>,
+    pub redis: anyhow::Result<Option<Servers>>,
     pub origin_url: Option<Url>,
     pub log_url: Option<Url>,
     pub edge_url: Option<Url>,

@@ -14,24 +14,23 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 const SET_POLICY: &str = "set `maxmemory-policy allkeys-lru` in Redis's configuration";
 
 pub async fn check(deployment: &Deployment) -> Vec<Finding> {
-    let seeds: Vec<&str> = deployment.redis_cluster.iter().map(String::as_str).collect();
-    let (setting, servers) = match &deployment.redis_url {
-        _ if !seeds.is_empty() => ("FRESHET_REDIS_CLUSTER", Servers::cluster(&seeds)),
-        Some(url) => ("REDIS_URL", Servers::single(url)),
-        None => return vec![Finding::skipped("REDIS_URL is not set")],
+    let servers = match &deployment.redis {
+        Ok(Some(servers)) => servers,
+        Ok(None) => return vec![Finding::skipped("REDIS_URL is not set")],
+        Err(error) => return vec![Finding::failure(format!("{error:#}"), "give a redis:// URL")],
     };
-    let asking = timeout(TIMEOUT, async { info(servers?).await });
+    let asking = timeout(TIMEOUT, info(servers));
     match asking.await.context("it is not answering").flatten() {
         Ok(servers) => servers.iter().map(|(address, info)| judge(address, info)).collect(),
         Err(error) => vec![Finding::failure(
             format!("cannot reach Redis: {error}"),
-            format!("check {setting}, and that Redis is running"),
+            "check REDIS_URL or FRESHET_REDIS_CLUSTER, and that Redis is running",
         )],
     }
 }
 
 /// Each primary's INFO, by its address. Hosted services often forbid CONFIG, and never this.
-async fn info(servers: Servers) -> anyhow::Result<BTreeMap<String, InfoDict>> {
+async fn info(servers: &Servers) -> anyhow::Result<BTreeMap<String, InfoDict>> {
     let info = redis::cmd("INFO");
     Ok(match servers {
         Servers::Single(client) => {

@@ -41,7 +41,7 @@ impl Front {
         let (began, (head, body)) = (Instant::now(), request.into_parts());
         // Routing would cost a hit a tenth of its time. A malformed read is routed, to be told why.
         let mut response = match self.resource(&head) {
-            Some(resource) => match serving::read(self.app, resource, &head.headers).await {
+            Some(resource) => match serving::read(self.app, resource, &head.headers, began).await {
                 (Ending::Memory, hit) if !self.logs_every_request => return hit,
                 (_, response) => response,
             },

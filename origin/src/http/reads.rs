@@ -1,6 +1,7 @@
 //! The catalogue's read endpoints.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::extract::Request;
 use axum::response::Response;
@@ -57,5 +58,5 @@ pub async fn categories(app: State, request: Request) -> Result<Response, ApiErr
 }
 
 async fn serve(app: &'static App, resource: Resource, request: Request) -> Response {
-    serving::read(app, resource, &request.into_parts().0.headers).await.1
+    serving::read(app, resource, &request.into_parts().0.headers, Instant::now()).await.1
 }

@@ -9,6 +9,7 @@ use freshet_shared::counts::Ending;
 use freshet_shared::header::MIN_POSITION;
 use freshet_shared::read::{Read, Refusal, Served};
 use freshet_shared::rollout::Treatment;
+use freshet_shared::time::Moment;
 
 use super::error::ApiError;
 use super::resources::{ProductsById, Resource};
@@ -19,9 +20,13 @@ use crate::{clock, metrics};
 
 type Answered = (Ending, Response);
 
-pub async fn read(app: &'static App, resource: Resource, headers: &HeaderMap) -> Answered {
-    let began = Instant::now();
-    let (ending, response) = try_read(app, resource, headers)
+pub async fn read(
+    app: &'static App,
+    resource: Resource,
+    headers: &HeaderMap,
+    began: Instant,
+) -> Answered {
+    let (ending, response) = try_read(app, resource, headers, clock::at(began))
         .await
         .unwrap_or_else(|error| (Ending::Error, error.into_response()));
     metrics::count(|counts| counts.read(ending, began.elapsed()));
@@ -32,12 +37,13 @@ async fn try_read(
     app: &'static App,
     resource: Resource,
     headers: &HeaderMap,
+    started: Moment,
 ) -> Result<Answered, ApiError> {
     let presented = input::header(headers, MIN_POSITION).map(str::parse).transpose();
     let presented = presented.map_err(|why| {
         ApiError::bad_parameter(Invalid::new("Freshet-Min-Position", format!("is {why}")))
     })?;
-    let read = Read { started: clock::now(), presented };
+    let read = Read { started, presented };
 
     // The rarer ways are boxed, which keeps the future small that every hit must move.
     if app.secrets.audience(headers)? == Audience::Staff {

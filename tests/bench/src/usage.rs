@@ -3,7 +3,7 @@
 use std::fs::read_to_string;
 use std::time::Duration;
 
-use xtask::process::Process;
+use xtask::process::{Process, status_kilobytes};
 
 const CLOCK_TICK: Duration = Duration::from_millis(10);
 
@@ -25,7 +25,9 @@ impl Usage {
             let after_name = stat.rsplit(") ").next().unwrap();
             after_name.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u32>().unwrap()).sum()
         };
-        CLOCK_TICK * self.files("stat").map(user_and_system).sum::<u32>()
+        let stats =
+            self.0.iter().filter_map(|pid| read_to_string(format!("/proc/{pid}/stat")).ok());
+        CLOCK_TICK * stats.map(user_and_system).sum::<u32>()
     }
 
     pub fn peak_megabytes(&self) -> f64 {
@@ -37,13 +39,6 @@ impl Usage {
     }
 
     fn megabytes(&self, label: &str) -> f64 {
-        let kilobytes = |status: String| -> Option<f64> {
-            status.split_once(label)?.1.split_whitespace().next()?.parse().ok()
-        };
-        self.files("status").filter_map(kilobytes).sum::<f64>() / 1024.0
-    }
-
-    fn files(&self, name: &str) -> impl Iterator<Item = String> {
-        self.0.iter().filter_map(move |pid| read_to_string(format!("/proc/{pid}/{name}")).ok())
+        self.0.iter().filter_map(|&pid| status_kilobytes(pid, label)).sum::<u64>() as f64 / 1024.0
     }
 }

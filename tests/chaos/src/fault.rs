@@ -3,14 +3,7 @@
 use std::fmt;
 
 use freshet_tests::{Node, Proxy};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Topology {
-    /// Two edges and three origins, on one Postgres and one Redis
-    Plain,
-    /// The same with a Redis Cluster, a read replica and failovers of Postgres
-    Scaled,
-}
+pub use xtask::chaos::Topology;
 
 /// In the order in which they are mended, since an origin cannot start without Postgres.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,25 +42,23 @@ pub enum Break {
     Silenced,
 }
 
-impl Topology {
-    pub fn faults(self) -> Vec<Fault> {
-        use Fault::*;
-        let halts = |part: fn(Halt) -> Fault| [Halt::Killed, Halt::Frozen].map(part);
-        let breaks = |link: fn(Break) -> Fault| [Break::Cut, Break::Silenced].map(link);
-        match self {
-            Self::Plain => [
-                [Postgres, Redis, Origin, Edge].map(halts).concat(),
-                [PostgresLinks, OriginLink, RedisLinks, EdgeLink].map(breaks).concat(),
-            ]
-            .concat(),
-            Self::Scaled => [
-                &halts(Shard)[..],
-                &halts(Replica),
-                &breaks(Relays),
-                &[ReplicaPaused, RelaysRestarted, Promotion, Origin(Halt::Killed)],
-            ]
-            .concat(),
-        }
+pub fn faults_of(topology: Topology) -> Vec<Fault> {
+    use Fault::*;
+    let halts = |part: fn(Halt) -> Fault| [Halt::Killed, Halt::Frozen].map(part);
+    let breaks = |link: fn(Break) -> Fault| [Break::Cut, Break::Silenced].map(link);
+    match topology {
+        Topology::Plain => [
+            [Postgres, Redis, Origin, Edge].map(halts).concat(),
+            [PostgresLinks, OriginLink, RedisLinks, EdgeLink].map(breaks).concat(),
+        ]
+        .concat(),
+        Topology::Scaled => [
+            &halts(Shard)[..],
+            &halts(Replica),
+            &breaks(Relays),
+            &[ReplicaPaused, RelaysRestarted, Promotion, Origin(Halt::Killed)],
+        ]
+        .concat(),
     }
 }
 

@@ -4,7 +4,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
-use freshet_chaos::{Run, Topology, write_then_read};
+use freshet_chaos::{Run, write_then_read};
+use xtask::chaos::Options;
 
 /// A million in ten minutes. A run that checks fewer says too little, and fails.
 const CHECKED_PER_MINUTE: u64 = 100_000;
@@ -12,19 +13,13 @@ const READS_PER_SECOND: u32 = 5000;
 
 #[derive(Parser)]
 struct Flags {
-    #[arg(long)]
-    minutes: u32,
-    #[arg(long)]
-    seed: u64,
-    #[arg(long)]
-    topology: Topology,
-    #[arg(long)]
-    pairs: u32,
+    #[command(flatten)]
+    options: Options,
 }
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let Flags { minutes, seed, topology, pairs } = Flags::parse();
+    let Options { minutes, seed, topology, pairs } = Flags::parse().options;
     // Ctrl-C ends the servers. This process must outlive them, to thaw any that is frozen.
     xtask::process::catch_interrupts().unwrap();
     let mut has_passed = true;

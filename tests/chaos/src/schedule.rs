@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use crate::fault::{Fault, Topology};
+use crate::fault::{Fault, Topology, faults_of};
 
 pub struct Round {
     pub strikes: Vec<Strike>,
@@ -47,7 +47,7 @@ impl Schedule {
     /// the servers' own timeouts.
     pub fn next_round(&mut self) -> Round {
         if self.deck.is_empty() {
-            self.deck = self.topology.faults();
+            self.deck = faults_of(self.topology);
             self.rng.shuffle(&mut self.deck);
             self.decks_opened += 1;
         }
