@@ -11,17 +11,29 @@ use crate::freshness::Validity;
 pub const VERSION: u8 = 1;
 pub const PREFIX_BYTES: usize = 5;
 
+/// With `&str` for its text, it borrows from the record.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Head {
+pub struct Head<Text = String> {
     pub validity: Validity,
     pub status: u16,
     /// Names are in lower case.
-    pub headers: Vec<(String, String)>,
+    pub headers: Vec<(Text, Text)>,
     /// The request headers that the answer varies on, with the values that it was made for.
-    pub variant: Vec<(String, Option<String>)>,
+    pub variant: Vec<(Text, Option<Text>)>,
     /// Whether requests with credentials may have it.
     pub public: bool,
     pub body_bytes: usize,
+}
+
+impl<'a, Text: Deserialize<'a>> Head<Text> {
+    /// Reads the head from the start of a record of `record_bytes`. A record of another version,
+    /// or a damaged one, is `None`: a miss.
+    pub fn decode(start: &'a [u8], record_bytes: usize) -> Option<Self> {
+        let body_start = Head::body_start(start)?;
+        let head: Self = postcard::from_bytes(start.get(PREFIX_BYTES..body_start)?).ok()?;
+        let is_whole = record_bytes.checked_sub(body_start) == Some(head.body_bytes);
+        (is_whole && (200..600).contains(&head.status)).then_some(head)
+    }
 }
 
 impl Head {
@@ -39,20 +51,11 @@ impl Head {
         usize::try_from(u32::from_le_bytes([a, b, c, d])).ok()?.checked_add(PREFIX_BYTES)
     }
 
-    /// Reads the head from the start of a record of `record_bytes`. A record of another version,
-    /// or a damaged one, is `None`: a miss.
-    pub fn decode(start: &[u8], record_bytes: usize) -> Option<Self> {
-        let body_start = Self::body_start(start)?;
-        let head: Self = postcard::from_bytes(start.get(PREFIX_BYTES..body_start)?).ok()?;
-        let is_whole = record_bytes.checked_sub(body_start) == Some(head.body_bytes);
-        (is_whole && (200..600).contains(&head.status)).then_some(head)
-    }
-
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(held, _)| held == name).map(|(_, value)| value.as_str())
     }
 
-    /// About how many bytes the entry takes in memory, where its headers are held twice: here,
+    /// About how many bytes the entry takes in an isolate, where its headers are held twice: here,
     /// and ready to send.
     pub fn weight(&self) -> u64 {
         let headers: usize =

@@ -72,17 +72,17 @@ proptest! {
     #[test]
     fn a_record_reads_back_and_a_cut_one_is_a_miss(position in position(), header in ".{0,20}", body in vec(any::<u8>(), 0..50), cut in 1..40_usize) {
         let record = record(position, &header, &body);
-        let head = Head::decode(&record, record.len()).expect("a whole record");
+        let head = <Head>::decode(&record, record.len()).expect("a whole record");
         prop_assert_eq!((head.validity.stamp(), head.header("etag"), head.body_bytes), (position, Some(header.as_str()), body.len()));
         let short = &record[..record.len().saturating_sub(cut)];
-        prop_assert!(Head::decode(short, short.len()).is_none());
+        prop_assert!(<Head>::decode(short, short.len()).is_none());
     }
 
     #[test]
     fn a_damaged_record_never_claims_more_than_it_has(damage in vec((0..70_usize, any::<u8>()), 1..4)) {
         let mut record = record(Position::default(), "\"abc\"", &[7; 30]);
         damage.into_iter().for_each(|(place, byte)| record[place] = byte);
-        if let Some(head) = Head::decode(&record, record.len()) {
+        if let Some(head) = <Head>::decode(&record, record.len()) {
             prop_assert_eq!(Head::body_start(&record), Some(record.len() - head.body_bytes));
         }
     }
@@ -106,7 +106,7 @@ proptest! {
 fn a_record_or_feed_of_another_version_is_not_used() {
     let mut record = record(Position::default(), "", b"body");
     record[0] += 1;
-    assert!(Head::decode(&record, record.len()).is_none());
+    assert!(<Head>::decode(&record, record.len()).is_none());
 
     let feed = r#"{"version":1,"position":"00000000000000ab-7","from":6,"purges":[{"seq":7,"hard":["a"]}],
                    "lineage":[],"max_lag_ms":1000,"held_ms":0,"age_ms":1,"added_later":true}"#;

@@ -39,7 +39,7 @@ impl<S: Source> Audited for Lookup<'_, S> {
     type Content = (u16, Bytes);
 
     async fn content(&self, entry: &Cached) -> Option<Self::Content> {
-        Some((entry.head.status, entry.body.clone()))
+        Some((entry.status, entry.body.clone()))
     }
 
     async fn reread(&self) -> Option<Self::Content> {

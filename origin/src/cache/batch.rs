@@ -98,17 +98,17 @@ impl<B: Batch> Fetch for Batched<B> {
             let query = Parts { batch: &self.0, places: &places };
             let loaded = cache.loads.run(&query, &cache.log, want, stamp).await?;
             for (place, document) in places.into_iter().zip(loaded.rows) {
-                let part = Cached::new(document, loaded.stamp, began, cache.settings.lifetimes);
+                let part = Cached::new(document, loaded.stamp, began, cache.settings.lifetimes)?;
                 cache.remember(&keys[place], &part);
                 cache.store.put(&name(place), Some(&part).filter(|part| cache.keeps(part)));
                 parts[place] = Some(part);
             }
         }
 
-        let found = parts.iter().flatten().filter(|part| part.head.status == 200);
+        let found = parts.iter().flatten().filter(|part| part.status == 200);
         let bodies: Vec<Bytes> = found.map(|part| part.body.clone()).collect();
         Ok(Filled {
-            entry: Cached::new(self.0.assemble(&bodies), stamp, began, cache.settings.lifetimes),
+            entry: Cached::new(self.0.assemble(&bodies), stamp, began, cache.settings.lifetimes)?,
             from,
         })
     }

@@ -15,10 +15,13 @@ use freshet_shared::tag::Tag;
 use freshet_shared::time::Moment;
 use freshet_shared::view::Stamp;
 
+use super::Unavailable;
 use crate::clock;
 
-/// The slots of an entry's `HeaderMap`, and what the allocator rounds its many small parts up by.
-const HEADER_MAP_BYTES: u64 = 1536;
+/// The entry itself, its place in the table, and what the allocator rounds its parts up by.
+const OVERHEAD_BYTES: usize = 768;
+/// The most headers that an answer adds to its entry's.
+const ADDED_HEADERS: usize = 5;
 
 /// An answer as it comes from Postgres.
 pub struct Document {
@@ -55,11 +58,15 @@ impl Lifetimes {
     }
 }
 
+/// The body and the headers' values are slices of the record, so an entry is copied neither on its
+/// way to Redis nor back, and a hit touches one reference count.
 pub struct Entry {
-    pub head: Head,
-    pub headers: HeaderMap,
+    pub validity: Validity,
+    pub status: u16,
     pub body: Bytes,
     pub modified_at: Option<Moment>,
+    pub(super) record: Bytes,
+    headers: Box<[(HeaderName, HeaderValue)]>,
     gzipped: OnceLock<Option<Bytes>>,
 }
 
@@ -73,7 +80,7 @@ impl Cached {
         stamp: Stamp,
         born_at: Moment,
         lifetimes: Lifetimes,
-    ) -> Self {
+    ) -> Result<Self, Unavailable> {
         let lifetime = lifetimes.of(&document).jittered(fastrand::f64());
         let Document { status, mut headers, body, tags, path, .. } = document;
         let groups: Vec<String> = tags.iter().map(|tag| format!("\"{}\"", tag.encoded())).collect();
@@ -96,38 +103,47 @@ impl Cached {
             lifetime,
         );
         validity.fill_time = clock::now().since(born_at).max(Duration::from_millis(1));
-        Self::from_parts(
-            Head {
-                validity,
-                status,
-                headers,
-                variant: Vec::new(),
-                public: true,
-                body_bytes: body.len(),
-            },
-            body,
-        )
+        let (variant, body_bytes) = (Vec::new(), body.len());
+        let head = Head { validity, status, headers, variant, public: true, body_bytes }.encode();
+        let record = head.map(|head| [&head, &body[..]].concat());
+        record.and_then(Self::from_record).ok_or(Unavailable::Failed)
     }
 
-    fn from_parts(head: Head, body: Bytes) -> Self {
-        let headers = header_map(&head.headers);
-        let modified_at = head.header("last-modified").and_then(Moment::from_http_date);
-        Self(Arc::new(Entry { head, headers, body, modified_at, gzipped: OnceLock::new() }))
+    pub(super) fn from_record(record: Vec<u8>) -> Option<Self> {
+        let record = Bytes::from(record);
+        let Head::<&str> { validity, status, headers, body_bytes, .. } =
+            Head::decode(&record, record.len())?;
+        let last_modified = headers.iter().find(|(name, _)| *name == "last-modified");
+        let modified_at = last_modified.and_then(|(_, date)| Moment::from_http_date(date));
+        let mut fields = Vec::with_capacity(headers.len());
+        for (name, value) in headers {
+            let value = HeaderValue::from_maybe_shared(record.slice_ref(value.as_bytes()));
+            fields.push((HeaderName::try_from(name).ok()?, value.ok()?));
+        }
+        Some(Self(Arc::new(Entry {
+            validity,
+            status,
+            body: record.slice(record.len() - body_bytes..),
+            modified_at,
+            record,
+            headers: fields.into(),
+            gzipped: OnceLock::new(),
+        })))
     }
 
-    pub(super) fn from_record(record: &[u8]) -> Option<Self> {
-        let head = Head::decode(record, record.len())?;
-        let body = Bytes::copy_from_slice(&record[record.len() - head.body_bytes..]);
-        Some(Self::from_parts(head, body))
-    }
-
-    pub(super) fn to_record(&self) -> Option<Vec<u8>> {
-        Some([&self.head.encode()?, &self.body[..]].concat())
+    /// The headers for one answer.
+    pub fn headers(&self) -> HeaderMap {
+        let mut map = HeaderMap::with_capacity(self.headers.len() + ADDED_HEADERS);
+        for (name, value) in &self.headers {
+            map.append(name, value.clone());
+        }
+        map
     }
 
     /// Counts half the body again for its compressed copy.
     pub(super) fn weight(&self) -> u64 {
-        self.head.weight() + HEADER_MAP_BYTES + self.body.len() as u64 / 2
+        let parts = size_of_val(&*self.headers) + size_of_val(self.validity.tags.hashes());
+        (OVERHEAD_BYTES + parts + self.record.len() + self.body.len() / 2) as u64
     }
 
     /// The body in gzip, compressed for the first reader who wants it, unless that saves little.
@@ -142,15 +158,6 @@ impl Cached {
     }
 }
 
-pub fn header_map(headers: &[(String, String)]) -> HeaderMap {
-    // Room for the headers that each answer adds, so that its copy need not grow.
-    let mut map = HeaderMap::with_capacity(headers.len() + 5);
-    map.extend(headers.iter().filter_map(|(name, value)| {
-        HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok())
-    }));
-    map
-}
-
 impl Deref for Cached {
     type Target = Entry;
 
@@ -161,6 +168,6 @@ impl Deref for Cached {
 
 impl freshet_shared::read::Entry for Cached {
     fn validity(&self) -> &Validity {
-        &self.head.validity
+        &self.validity
     }
 }

@@ -7,7 +7,7 @@ use quick_cache::{DefaultHashBuilder, Lifecycle, Weighter};
 use super::Cached;
 use crate::metrics;
 
-const TYPICAL_ENTRY_BYTES: u64 = 4096;
+const TYPICAL_ENTRY_BYTES: u64 = 2560;
 
 pub type Memory = Cache<Key, Cached, ByBytes, DefaultHashBuilder, Counted>;
 

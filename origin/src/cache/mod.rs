@@ -26,7 +26,7 @@ use sqlx::PgConnection;
 
 pub use batch::{Batch, Batched};
 pub use connection::Servers;
-pub use entry::{Cached, Document, Lifetimes, header_map};
+pub use entry::{Cached, Document, Lifetimes};
 pub use loads::{Admitted, Loads, Unavailable, in_time};
 pub use lookup::Fetch;
 pub use replicas::Replicas;
@@ -148,7 +148,7 @@ impl Cache {
         need: Stamp,
     ) -> Result<Cached, Unavailable> {
         let Loaded { rows, stamp, began } = self.loads.run(source, &self.log, want, need).await?;
-        Ok(Cached::new(rows, stamp, began, self.settings.lifetimes))
+        Cached::new(rows, stamp, began, self.settings.lifetimes)
     }
 
     fn keeps(&self, entry: &Cached) -> bool {

@@ -53,7 +53,7 @@ impl Store {
     /// The entries under these names, in one round trip to each shard.
     pub(super) async fn get(&self, names: &[String]) -> Result<Vec<Option<Cached>>, Down> {
         let records = self.breaker()?.call(|redis| redis.get(names)).await?;
-        Ok(records.into_iter().map(|record| Cached::from_record(&record?)).collect())
+        Ok(records.into_iter().map(|record| Cached::from_record(record?)).collect())
     }
 
     /// Waits for the lease on a name, or for its holder to store an entry that `will_do`.
@@ -77,7 +77,7 @@ impl Store {
         loop {
             let (leased, (record,)): (bool, (Option<Vec<u8>>,)) =
                 self.breaker()?.call(|redis| redis.run(&attempt)).await?;
-            match record.and_then(|record| Cached::from_record(&record)).filter(&will_do) {
+            match record.and_then(Cached::from_record).filter(&will_do) {
                 Some(entry) => {
                     if leased {
                         self.put(name, None);
@@ -95,10 +95,10 @@ impl Store {
     pub(super) fn put(&self, name: &str, entry: Option<&Cached>) {
         let Ok(breaker) = self.breaker().cloned() else { return };
         let mut commands = redis::pipe();
-        if let Some((entry, record)) = entry.and_then(|entry| Some((entry, entry.to_record()?))) {
+        if let Some(entry) = entry {
             commands.pset_ex(
                 name,
-                record,
+                &entry.record[..],
                 millis(entry.validity().useful_for(clock::now())).max(1),
             );
         }

@@ -12,7 +12,7 @@ use freshet_shared::read::{Read, Served};
 use freshet_shared::time::Moment;
 
 use super::input;
-use crate::cache::{Cached, Document, header_map};
+use crate::cache::{Cached, Document};
 use crate::clock;
 
 /// A smaller body fits in one packet as it is.
@@ -23,8 +23,8 @@ pub fn cached(
     read: Read,
     request: &HeaderMap,
 ) -> Response {
-    let (validity, now) = (&entry.head.validity, clock::now());
-    let mut headers = entry.headers.clone();
+    let (validity, now) = (&entry.validity, clock::now());
+    let mut headers = entry.headers();
     headers.insert(header::AGE, now.since(validity.born_at).as_secs().into());
     insert(
         &mut headers,
@@ -33,8 +33,9 @@ pub fn cached(
     );
     let is_inspected = request.contains_key(INSPECT);
     if is_inspected {
-        let groups = entry.head.header(CACHE_GROUPS).unwrap_or_default();
-        insert(&mut headers, HeaderName::from_static(TAGS), groups.replace(['"', ','], ""));
+        let tags =
+            input::header(&headers, CACHE_GROUPS).unwrap_or_default().replace(['"', ','], "");
+        insert(&mut headers, HeaderName::from_static(TAGS), tags);
     }
     if is_inspected || read.presented.is_some() {
         insert(&mut headers, HeaderName::from_static(STAMP), validity.stamp().to_string());
@@ -56,13 +57,15 @@ pub fn cached(
         {
             body = gzipped;
             headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
-            if let Some(etag) = entry.head.header("etag") {
-                insert(&mut headers, header::ETAG, format!("W/{etag}"));
+            if let Some(weak) =
+                input::header(&headers, header::ETAG).map(|etag| format!("W/{etag}"))
+            {
+                insert(&mut headers, header::ETAG, weak);
             }
         }
     }
     headers.insert(header::VARY, HeaderValue::from_static(vary));
-    respond(entry.head.status, headers, body, entry.modified_at, request)
+    respond(entry.status, headers, body, entry.modified_at, request)
 }
 
 /// An answer that this node did not keep, though an edge may.
@@ -108,6 +111,13 @@ fn respond(
     let mut response = Response::new(body);
     (*response.status_mut(), *response.headers_mut()) = (status, headers);
     response
+}
+
+pub fn header_map(headers: &[(String, String)]) -> HeaderMap {
+    let field = |(name, value): &(String, String)| {
+        HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok())
+    };
+    headers.iter().filter_map(field).collect()
 }
 
 pub fn insert(headers: &mut HeaderMap, name: HeaderName, value: String) {

@@ -60,7 +60,7 @@ async fn try_read(
 
     let sampled = app.popularity.samples().then(|| resource.target());
     let served = audited(&app.cache, resource, read).await?;
-    if let Some(target) = sampled.filter(|_| served.entry.head.status == 200) {
+    if let Some(target) = sampled.filter(|_| served.entry.status == 200) {
         app.popularity.count(target);
     }
     Ok((served.outcome.into(), answer::cached(served, read, headers)))

@@ -16,7 +16,7 @@ mod traffic;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use fault::{Fault, Topology};
+pub use fault::{Fault, Topology, faults_of};
 pub use pairs::{Pairs, write_then_read};
 pub use report::Report;
 

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use freshet_chaos::{Report, Run, Topology, write_then_read};
+use freshet_chaos::{Report, Run, Topology, faults_of, write_then_read};
 use freshet_tests::eventually;
 
 /// Strikes each fault once, and makes sure that the checker had something to judge.
@@ -13,7 +13,7 @@ async fn each_fault_once(topology: Topology, outcomes: &[&str]) -> Report {
     println!("{report}");
     assert!(report.is_clean());
 
-    for fault in topology.faults() {
+    for fault in faults_of(topology) {
         let toll = &report.faults[&fault];
         assert!(toll.times == 1 && toll.checked + toll.refused > 0, "no reads with {fault}");
     }

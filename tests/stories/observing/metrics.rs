@@ -53,16 +53,16 @@ async fn an_edges_counts_ride_on_its_polls_by_way_of_a_relay_or_not() {
 
 #[tokio::test]
 async fn a_crawl_shows_as_evictions_and_adds_no_series() {
-    let stack = Stack::with_products(600);
+    let stack = Stack::with_products(900);
     let origin = stack.origin_with(&[("FRESHET_MEMORY_MB", "1")]);
     let scrape = async || origin.get("/_freshet/metrics").bearer(TOKEN).await.expect(200);
     let before = scrape().await.text().lines().count();
 
-    concurrently(8, (1..=600).map(|id| origin.product(id))).await;
+    concurrently(8, (1..=900).map(|id| origin.product(id))).await;
     let entries = origin.metric(r#"freshet_entries{tier="origin"}"#).await;
-    assert_eq!(origin.metric(r#"freshet_evictions_total{tier="origin"}"#).await, 600.0 - entries);
+    assert_eq!(origin.metric(r#"freshet_evictions_total{tier="origin"}"#).await, 900.0 - entries);
     assert!((1.0..=1_048_576.0).contains(&origin.metric(r#"freshet_bytes{tier="origin"}"#).await));
-    assert!(entries < 600.0);
+    assert!(entries < 900.0);
     assert_eq!(scrape().await.text().lines().count(), before);
     origin.get("/_freshet/metrics").bearer(EDGE_TOKEN).await.expect(403);
 }

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use super::readings;
 use super::traffic::Traffic;
-use crate::cache::header_map;
+use crate::http::answer::header_map;
 use crate::http::error::ApiError;
 use crate::http::operations::uncached_json;
 use crate::http::{State, input};

@@ -102,10 +102,10 @@ proptest! {
 
     #[test]
     fn fuzz_records(bytes in mutated_bytes(record())) {
-        if let Some(head) = Head::decode(&bytes, bytes.len()) {
+        if let Some(head) = <Head>::decode(&bytes, bytes.len()) {
             let body = &bytes[bytes.len() - head.body_bytes..];
             let again = [&head.encode().expect("it was decoded")[..], body].concat();
-            prop_assert_eq!(format!("{:?}", Head::decode(&again, again.len())), format!("{:?}", Some(&head)));
+            prop_assert_eq!(format!("{:?}", <Head>::decode(&again, again.len())), format!("{:?}", Some(&head)));
             // Damage that still decodes gives odd times, which must be safe to compute with.
             let validity = &head.validity;
             validity.standing(&View::new(64), Position::default(), NOW);
