@@ -192,6 +192,13 @@ where
     })
 }
 
+/// Also from `1250.0`, as tools that hold every number as a float write it.
+fn whole(value: &Value) -> Option<i64> {
+    let text = value.as_number()?.as_str();
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    whole.parse().ok().filter(|_| fraction.bytes().all(|digit| digit == b'0'))
+}
+
 /// A JSON object being taken apart, with errors that name the field.
 pub struct Object(Map<String, Value>);
 
@@ -247,7 +254,7 @@ impl Object {
     where
         T: TryFrom<i64> + PartialOrd + std::fmt::Display,
     {
-        self.take(field).map(|value| check_integer(field, value.as_i64(), range)).transpose()
+        self.take(field).map(|value| check_integer(field, whole(&value), range)).transpose()
     }
 
     /// Refuses what is left over, which is usually a misspelling.

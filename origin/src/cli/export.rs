@@ -19,7 +19,7 @@ pub struct Export {
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// The format [default: by the file's extension, or else csv]
-    #[arg(long)]
+    #[arg(long, env = "FRESHET_FORMAT")]
     format: Option<Format>,
 }
 
@@ -42,7 +42,11 @@ impl Export {
                 .with_style(ProgressStyle::with_template("{spinner} {human_pos} products")?)
                 .with_finish(ProgressFinish::AndClear)
         };
-        let output = BufWriter::new(output);
+        let mut output = BufWriter::new(output);
+        if path.is_some() && format == Format::Csv {
+            // Without this mark, Excel reads the file in a local code page.
+            write!(output, "\u{feff}")?;
+        }
         match transfer::export(&mut connection, format, output, || progress.inc(1)).await {
             Err(error) if reader_has_left(&error) => Ok(()),
             outcome => outcome.context("the export is incomplete"),

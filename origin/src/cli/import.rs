@@ -7,6 +7,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::Context;
+use clap::builder::BoolishValueParser;
 use freshet_shared::position::Position;
 use futures_util::TryStreamExt;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -31,26 +32,26 @@ pub struct Import {
     /// The file, or - for standard input
     file: PathBuf,
     /// The format [default: by the file's extension, or else csv]
-    #[arg(long)]
+    #[arg(long, env = "FRESHET_FORMAT")]
     format: Option<Format>,
     /// Report what would change, and change nothing
-    #[arg(long)]
+    #[arg(long, env = "FRESHET_DRY_RUN", value_parser = BoolishValueParser::new())]
     dry_run: bool,
     /// Load the valid rows and report the others, instead of loading none
-    #[arg(long)]
+    #[arg(long, env = "FRESHET_SKIP_INVALID", value_parser = BoolishValueParser::new())]
     skip_invalid: bool,
     /// Read a field from a column of another name, as in 'Variant SKU=sku' (repeatable)
-    #[arg(long = "map", value_name = "COLUMN=FIELD")]
+    #[arg(long = "map", env = "FRESHET_MAP", value_delimiter = '\n', value_name = "COLUMN=FIELD")]
     mappings: Vec<Mapping>,
     /// What starts the decimals, for a file with numbers such as 1.234 or 1,234
-    #[arg(long, value_name = "MARK")]
+    #[arg(long, env = "FRESHET_DECIMAL_MARK", value_name = "MARK")]
     decimal_mark: Option<DecimalMark>,
     /// The currency of prices whose row names none [default: the product's own, or USD if it is new]
-    #[arg(long, value_name = "CODE", value_parser = |code: &str| fields::currency(&code.to_uppercase()))]
+    #[arg(long, env = "FRESHET_CURRENCY", value_name = "CODE", value_parser = |code: &str| fields::currency(&code.to_uppercase()))]
     currency: Option<Currency>,
     /// Rows that repeat this column's value are variants, and share the first one's name,
     /// description, category and status
-    #[arg(long, value_name = "COLUMN")]
+    #[arg(long, env = "FRESHET_GROUP_BY", value_name = "COLUMN")]
     group_by: Option<String>,
     #[command(flatten)]
     output: Output,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use clap::builder::BoolishValueParser;
 use serde_json::json;
 
 use super::Postgres;
@@ -14,13 +15,13 @@ pub struct Migrate {
     #[command(flatten)]
     postgres: Postgres,
     /// Also create the products and reviews tables
-    #[arg(long, env = "FRESHET_CATALOG")]
+    #[arg(long, env = "FRESHET_CATALOG", value_parser = BoolishValueParser::new())]
     catalog: bool,
     /// Set how far behind a commit any cache may be [default for a new log: 1s]
     #[arg(long, env = "FRESHET_MAX_LAG", value_parser = humantime::parse_duration, value_name = "DURATION")]
     max_lag: Option<Duration>,
     /// Install the log although a publication of all tables will take it in
-    #[arg(long, env = "FRESHET_ALLOW_PUBLICATION")]
+    #[arg(long, env = "FRESHET_ALLOW_PUBLICATION", value_parser = BoolishValueParser::new())]
     allow_publication: bool,
     #[command(flatten)]
     output: Output,

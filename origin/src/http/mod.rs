@@ -9,6 +9,7 @@ mod front;
 mod input;
 mod openapi;
 mod operations;
+mod preconditions;
 mod reads;
 mod resources;
 pub mod server;

@@ -125,12 +125,15 @@ pub fn etag(body: &[u8]) -> String {
     format!("\"{:024x}\"", xxh3_128(body) >> 32)
 }
 
+pub fn modified_at(product: &Product) -> Moment {
+    Moment(product.modified_second.unsigned_abs().saturating_mul(1000))
+}
+
 fn product(id: i64, product: Option<&Product>) -> Document {
     let (tags, path) = (vec![tags::product(id)], format!("/products/{id}"));
     let Some(product) = product else { return not_found(id, tags, path) };
     let mut document = Document { is_list: false, ..list(to_json(product), tags, path) };
-    let modified_at = Moment(product.modified_second.unsigned_abs().saturating_mul(1000));
-    document.headers.push(("last-modified".into(), modified_at.to_http_date()));
+    document.headers.push(("last-modified".into(), modified_at(product).to_http_date()));
     document
 }
 

@@ -6,7 +6,6 @@ use axum::extract::{FromRequest, Request};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use freshet_shared::conditional::names_etag;
 use freshet_shared::header::{POSITION, WAIT, waits_everywhere};
 use freshet_shared::position::Position;
 use freshet_shared::read::Read;
@@ -16,7 +15,8 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::changes::Change;
 use super::error::{ApiError, no_such_product};
-use super::resources::{Resource, etag, to_json};
+use super::preconditions::Preconditions;
+use super::resources::{Resource, etag};
 use super::{App, answer, input};
 use crate::catalog::idempotency::{self, Claim, Written};
 use crate::catalog::products;
@@ -32,7 +32,7 @@ pub struct Write {
     app: &'static App,
     target: String,
     body: Bytes,
-    if_match: Option<String>,
+    preconditions: Preconditions,
     idempotency_key: Option<String>,
     settle: Settle,
 }
@@ -56,7 +56,7 @@ impl FromRequest<&'static App> for Write {
         Ok(Self {
             app,
             target: format!("{} {}\n", parts.method, parts.uri.path()),
-            if_match: input::header(&parts.headers, header::IF_MATCH).map(str::to_owned),
+            preconditions: Preconditions::from_headers(&parts.headers),
             idempotency_key,
             settle: Settle::from_headers(&parts.headers)?,
             body: input::bytes(body).await?,
@@ -136,16 +136,7 @@ impl Write {
                 let product = products::lock(&mut transaction, id)
                     .await?
                     .ok_or_else(|| no_such_product(id))?;
-                if self
-                    .if_match
-                    .as_ref()
-                    .is_some_and(|list| !names_etag(list, &etag(&to_json(&product))))
-                {
-                    return Err(ApiError::new(
-                        412,
-                        "the product has changed since that ETag; read it again",
-                    ));
-                }
+                self.preconditions.check(&product)?;
                 edit.apply(&mut transaction, product).await?
             }
         };

@@ -220,3 +220,16 @@ async fn staff_too_are_refused_a_position_that_the_log_never_reached() {
         origin.product(1).bearer(TOKEN).after(&write).await.expect(status);
     }
 }
+
+#[tokio::test]
+async fn a_write_obeys_a_date_and_if_none_match_too() {
+    let stack = Stack::with_products(1);
+    stack.psql("UPDATE products SET modified_second = 1700000000");
+    let origin = stack.origin();
+    let read = origin.product(1).await;
+    let write = |name, value| origin.patch(1, json!({ "price": 1 })).header(name, value);
+    write("if-none-match", "*").await.expect(412);
+    for status in [200, 412] {
+        write("if-unmodified-since", read.header("last-modified")).await.expect(status);
+    }
+}

@@ -24,6 +24,14 @@ pub struct Change {
     pub attributes: Option<Value>,
 }
 
+/// What a row's amounts depend on, of the product that has its SKU.
+#[derive(sqlx::FromRow)]
+pub struct Stored {
+    pub sku: String,
+    currency: String,
+    has_compare_at_price: bool,
+}
+
 /// One reason why a row cannot be loaded.
 pub struct Fault {
     pub line: i64,
@@ -53,14 +61,13 @@ impl Checker<'_> {
         self.check(Field::Sku, "", Object::sku)
     }
 
-    /// `stored_currency` is that of the product with this SKU, if there is one.
     pub fn change(
         &mut self,
         sku: String,
-        stored_currency: Option<&str>,
+        stored: Option<&Stored>,
         file_currency: Option<Currency>,
     ) -> Change {
-        let is_new = stored_currency.is_none();
+        let is_new = stored.is_none();
         if is_new {
             for field in [Field::Name, Field::Price] {
                 self.require(field, "is required for a new product, and none has this SKU");
@@ -70,7 +77,16 @@ impl Checker<'_> {
             self.cells.has_value(Field::Price) || self.cells.has_value(Field::CompareAtPrice);
         let given = self.check(Field::Currency, "", Object::currency);
         let given = given.or(file_currency.filter(|_| is_priced)).map(|given| given.code());
-        let currency = given.or(stored_currency).unwrap_or(DEFAULT_CURRENCY.code());
+        let currency = given.or(stored.map(|it| &*it.currency)).unwrap_or(DEFAULT_CURRENCY.code());
+        if let Some(stored) =
+            stored.filter(|it| is_priced && !it.currency.eq_ignore_ascii_case(currency))
+        {
+            let why = format!("is required, as the currency changes from {}", stored.currency);
+            self.require(Field::Price, &why);
+            if stored.has_compare_at_price {
+                self.require(Field::CompareAtPrice, &why);
+            }
+        }
         let was_converted = is_priced && matches!(self.cells.get(Field::Sku), Some(Cell::Text(..)));
         Change {
             line: self.line,

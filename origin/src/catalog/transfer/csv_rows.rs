@@ -9,12 +9,10 @@ use super::group::Group;
 use super::number::Notation;
 use super::records::{Record, Records};
 use super::row::{Cell, Cells, NOT_UTF8, Row, Rows};
-use super::{Options, excerpt};
+use super::spreadsheet::is_padding;
+use super::{Options, excerpt, header};
 
-const DELIMITERS: [u8; 4] = *b",;\t|";
-/// The header is looked for in this much of the file.
-const HEAD_BYTES: u64 = 64 << 10;
-const HEAD_ROWS: usize = 20;
+const QUOTE_IT: &str = "; quote a cell that holds the separator";
 
 pub struct CsvRows<R> {
     records: Records<BufReader<Chain<Cursor<Vec<u8>>, R>>>,
@@ -28,14 +26,14 @@ pub struct CsvRows<R> {
 impl<R: Read> CsvRows<R> {
     pub fn open(mut input: R, columns: &Columns, options: &Options) -> anyhow::Result<Self> {
         let mut head = Vec::new();
-        input.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
-        let (rows_above, delimiter) = find_header(&head, columns)?;
+        input.by_ref().take(header::HEAD_BYTES).read_to_end(&mut head)?;
+        let (rows_above, delimiter) = header::find(&head, columns)?;
         let mut records = Records::new(BufReader::new(Cursor::new(head).chain(input)), delimiter);
         for _ in 0..rows_above {
             records.next_record()?;
         }
         let record = records.next_record()?.context("the file has no header")?;
-        let (line, header) = (record.line, names(&record));
+        let (line, header) = (record.line, header::names(&record));
 
         let (mut places, mut ignored) = (Vec::new(), Ignored::default());
         for (place, name) in header.iter().enumerate() {
@@ -80,16 +78,23 @@ impl<R: Read> CsvRows<R> {
         }
         let (found, expected) = (record.cells.len(), self.header.len());
         if found != expected {
-            let hint =
-                if found > expected { "; quote a cell that holds the separator" } else { "" };
+            let hint = if found > expected { QUOTE_IT } else { "" };
             return Err(format!("has {found} cells where the header has {expected}{hint}"));
         }
         let texts: Result<Vec<_>, _> =
             record.cells.iter().map(|cell| str::from_utf8(cell)).collect();
         let texts = texts.map_err(|_| NOT_UTF8)?;
+        // An unquoted 12,50 pushes its end into a spare column.
+        let mut spare =
+            self.header.iter().zip(&texts).rev().take_while(|(name, _)| name.is_empty());
+        if self.notation.is_comma_separated
+            && spare.any(|(_, text)| text.trim().parse::<f64>().is_ok())
+        {
+            return Err(format!("has a number beyond the last named column{QUOTE_IT}"));
+        }
         let mut cells = Cells::default();
         for &(field, place) in &self.places {
-            let text = texts[place].trim();
+            let text = texts[place].trim_matches(is_padding);
             // These have no empty value, and their defaults would publish a draft or sell a product out.
             if !(text.is_empty() && matches!(field, Field::Status | Field::Currency | Field::Stock))
             {
@@ -104,9 +109,7 @@ impl<R: Read> Rows for CsvRows<R> {
     fn next_row(&mut self) -> anyhow::Result<Option<Row>> {
         while let Some(record) = self.records.next_record()? {
             let mut cells = self.cells(&record);
-            if let (Some(group), Ok(cells)) = (&mut self.group, &mut cells)
-                && !group.complete(&record, cells)
-            {
+            if self.group.as_mut().is_some_and(|group| !group.complete(&record, &mut cells)) {
                 continue;
             }
             let size_bytes = cells.as_ref().map_or(0, Cells::text_bytes);
@@ -118,34 +121,4 @@ impl<R: Read> Rows for CsvRows<R> {
     fn notes(&self) -> Vec<String> {
         self.notes.clone()
     }
-}
-
-/// The header is the first row with a SKU column. Returns how many rows precede it, and its delimiter.
-fn find_header(head: &[u8], columns: &Columns) -> anyhow::Result<(usize, u8)> {
-    let rows = |delimiter| {
-        let mut records = Records::new(head, delimiter);
-        std::iter::from_fn(move || records.next_record().ok()?).take(HEAD_ROWS)
-    };
-    let is_header = |record: Record| {
-        names(&record).iter().any(|name| columns.fields_in(name).any(|field| field == Field::Sku))
-    };
-    let candidates = DELIMITERS
-        .into_iter()
-        .filter_map(|delimiter| Some((rows(delimiter).position(is_header)?, delimiter)));
-    candidates.min_by_key(|&(rows_above, _)| rows_above).with_context(|| {
-        let text = String::from_utf8_lossy(head);
-        let Some(first) = text.lines().find(|line| !line.trim().is_empty()) else {
-            return "the file is empty".to_owned();
-        };
-        format!(
-            "no header has a column {}: the file starts with {}; \
-             name the column with --map 'COLUMN=sku', or pass --format jsonl",
-            excerpt(columns.name_for(Field::Sku)),
-            excerpt(first)
-        )
-    })
-}
-
-fn names(header: &Record) -> Vec<String> {
-    header.cells.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect()
 }

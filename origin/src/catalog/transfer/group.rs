@@ -11,7 +11,14 @@ const SHARED_BY_GROUP: [Field; 4] =
 /// Neighbouring rows with the same value in one column: the variants of a product.
 pub struct Group {
     place: usize,
-    first: Option<(Vec<u8>, Cells)>,
+    first: Option<First>,
+}
+
+struct First {
+    key: Vec<u8>,
+    line: i64,
+    /// `None` if the row cannot be read.
+    cells: Option<Cells>,
 }
 
 impl Group {
@@ -20,20 +27,26 @@ impl Group {
     }
 
     /// Fills in what a variant shares. False for a row that is no variant, such as an extra image.
-    pub fn complete(&mut self, record: &Record, cells: &mut Cells) -> bool {
-        let key = record.cells[self.place].trim_ascii();
-        match &self.first {
-            Some((first_key, first)) if first_key == key && !key.is_empty() => {
-                if !Field::ALL.into_iter().any(|field| cells.has_value(field)) {
-                    return false;
-                }
-                for field in SHARED_BY_GROUP {
-                    if let Some(shared) = first.get(field).filter(|_| !cells.has_value(field)) {
-                        cells.set(field, shared.clone());
-                    }
-                }
+    pub fn complete(&mut self, record: &Record, row: &mut Result<Cells, String>) -> bool {
+        let key = record.cells.get(self.place).map_or(&[][..], |key| key.trim_ascii());
+        let Some(first) = self.first.as_ref().filter(|first| first.key == key && !key.is_empty())
+        else {
+            let cells = row.as_ref().ok().cloned();
+            self.first = Some(First { key: key.to_vec(), line: record.line, cells });
+            return true;
+        };
+        let Ok(cells) = row else { return true };
+        if !Field::ALL.into_iter().any(|field| cells.has_value(field)) {
+            return false;
+        }
+        let Some(shared) = &first.cells else {
+            *row = Err(format!("is a variant of line {}, which cannot be read", first.line));
+            return true;
+        };
+        for field in SHARED_BY_GROUP {
+            if let Some(cell) = shared.get(field).filter(|_| !cells.has_value(field)) {
+                cells.set(field, cell.clone());
             }
-            _ => self.first = Some((key.to_vec(), cells.clone())),
         }
         true
     }

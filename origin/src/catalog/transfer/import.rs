@@ -91,9 +91,9 @@ async fn stage_batch(
         }
     }
     let skus: Vec<&str> = identified.iter().map(|(.., sku)| sku.as_str()).collect();
-    let currencies = staging.stored_currencies(&skus).await?;
+    let products = staging.stored(&skus).await?;
     let check = |(line, cells, sku)| {
-        let stored = currencies.get::<String>(&sku).map(String::as_str);
+        let stored = products.get::<String>(&sku);
         Checker { line, cells, columns, faults: &mut faults }.change(sku, stored, file_currency)
     };
     let changes: Vec<_> = identified.into_iter().map(check).collect();

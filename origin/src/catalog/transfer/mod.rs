@@ -11,6 +11,7 @@ mod export;
 #[cfg(test)]
 mod fuzz;
 mod group;
+mod header;
 mod import;
 mod json_rows;
 mod number;

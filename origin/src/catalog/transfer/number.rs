@@ -36,7 +36,11 @@ impl Notation {
             Fault::Malformed => {
                 let mark = if self.decimal_mark == Some(DecimalMark::Comma) { "," } else { "." };
                 let example = major_units(123_450, currency).replace('.', mark);
-                format!("is not an amount of {currency} such as {example}")
+                let has_symbol = amount.contains(|c: char| c.is_numeric())
+                    && amount.contains(|c: char| !c.is_numeric() && !".,".contains(c));
+                let hint =
+                    if has_symbol { "; remove any symbol, or pass its --currency" } else { "" };
+                format!("is not an amount of {currency} such as {example}{hint}")
             }
             fault => fault.to_string(),
         })
@@ -127,14 +131,19 @@ fn ungrouped(text: &str) -> Option<String> {
 }
 
 fn without_currency<'a>(text: &'a str, code: &str) -> &'a str {
-    let symbol = Currency::from_code(code).map(|currency| currency.symbol().symbol);
+    let symbol = known(code).map(|currency| currency.symbol().symbol);
     let strip = |sign: &str| text.strip_prefix(sign).or_else(|| text.strip_suffix(sign));
     strip(code).or_else(|| strip(&symbol?)).map_or(text, str::trim)
 }
 
+/// Plain SQL may have stored the code in lower case.
+fn known(code: &str) -> Option<Currency> {
+    Currency::from_code(code).or_else(|| Currency::from_code(&code.to_ascii_uppercase()))
+}
+
 /// Zero for a currency without a minor unit, or one that only plain SQL could have stored.
 fn decimal_places(currency: &str) -> usize {
-    Currency::from_code(currency).and_then(Currency::exponent).map_or(0, usize::from)
+    known(currency).and_then(Currency::exponent).map_or(0, usize::from)
 }
 
 pub fn major_units(minor_units: u64, currency: &str) -> String {
@@ -164,6 +173,7 @@ mod tests {
             ("1,234,567", "JPY", 1_234_567),
             ("1200.00", "JPY", 1200),
             ("0,125", "KWD", 125),
+            ("13", "usd", 1300),
             ("90071992547409.91", "USD", (1 << 53) - 1),
         ] {
             assert_eq!(UNKNOWN.minor_units(text, currency), Ok(minor_units), "{text}");

@@ -68,12 +68,18 @@ impl Cell {
             Self::Text(text, _) if text.is_empty() => return Ok(Value::Null),
             Self::Text(text, notation) => (text, *notation),
         };
+        let (damage, text) = (spreadsheet::damage(text), spreadsheet::unguard(text));
         Ok(match field {
             Field::Sku | Field::Name | Field::Description | Field::Category => {
-                spreadsheet::unguard(text).into()
+                damage.map_or(Ok(text), Err)?.into()
             }
-            Field::Status => text.to_lowercase().into(),
-            Field::Currency => spreadsheet::unguard(text).to_uppercase().into(),
+            // Other shops have a column that says whether a product is published.
+            Field::Status => match text.to_lowercase().as_str() {
+                "1" | "true" => "active".into(),
+                "0" | "-1" | "false" => "draft".into(),
+                status => status.into(),
+            },
+            Field::Currency => text.to_uppercase().into(),
             Field::Price | Field::CompareAtPrice => notation.minor_units(text, currency)?.into(),
             Field::Stock => notation.whole_number(text)?.into(),
             Field::Attributes => serde_json::from_str(text)

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use futures_util::{Stream, TryStreamExt};
 use sqlx::{Connection, PgConnection, Postgres, Transaction};
 
-use super::change::{Change, Fault};
+use super::change::{Change, Fault, Stored};
 use super::copy::CopyData;
 use crate::catalog::fields::DEFAULT_CURRENCY;
 
@@ -65,13 +65,12 @@ impl<'a> Staging<'a> {
         sqlx::raw_sql(lock).execute(&mut *self.0).await.map(drop)
     }
 
-    /// The currency of each of these products that exists, by SKU.
-    pub(super) async fn stored_currencies(
-        &mut self,
-        skus: &[&str],
-    ) -> sqlx::Result<HashMap<String, String>> {
-        let query = sqlx::query_as("SELECT sku, currency FROM products WHERE sku = ANY($1)");
-        query.bind(skus).fetch(&mut *self.0).try_collect().await
+    /// Those of these products that exist, by SKU.
+    pub(super) async fn stored(&mut self, skus: &[&str]) -> sqlx::Result<HashMap<String, Stored>> {
+        let query = "SELECT sku, currency, compare_at_price IS NOT NULL AS has_compare_at_price
+                     FROM products WHERE sku = ANY($1)";
+        let products = sqlx::query_as(query).bind(skus).fetch(&mut *self.0);
+        products.map_ok(|product: Stored| (product.sku.clone(), product)).try_collect().await
     }
 
     pub(super) async fn add(&mut self, changes: &[Change], faults: &[Fault]) -> sqlx::Result<()> {

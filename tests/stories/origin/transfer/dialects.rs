@@ -15,6 +15,7 @@ fn every_spelling_of_a_file_gives_the_same_products() {
     let others = [
         "\u{feff}SKU;Name;PRICE\r\n;;\r\nA;Café, 5\" cup;1.234,50\r\n\r\n",
         " sku , name , price \n A , \"Café, 5\"\" cup\" , \"$1,234.50\" ",
+        "Sorted by,SKU\nsku,name,price,,\nA\u{200b},\"Café, 5\"\" cup\",1234.5,,a note\n",
         "Price list\r\rprice\tsku\tname\tnotes\r1 234,5\tA\tCafé, 5\" cup\tx\r",
     ];
     for file in others.map(Vec::from).into_iter().chain([utf16]) {
@@ -61,4 +62,13 @@ fn a_shopify_export_gives_a_product_for_each_variant() {
 TEE-M|Tee|"<p>Soft,\n\"thick\"</p>"|2100|draft
 CAP|Cap|""|900|active"#
     );
+}
+
+#[test]
+fn other_tools_marks_for_text_visibility_and_whole_numbers_are_understood() {
+    let stack = Stack::with_products(0);
+    let file = "SKU,Name,Price,Published\n'00123,Mug,1,1\nB,Cup,1,'-1\nC,Jug,1,FALSE\n";
+    import(&stack, file, &["--map=Published=status"]).counts("3 created");
+    import(&stack, r#"{"sku": "B", "price": 1250.0}"#, &["--format=jsonl"]).counts("0 created");
+    assert_eq!(stored(&stack, "sku, price, status"), "00123|100|active\nB|1250|draft\nC|100|draft");
 }

@@ -80,3 +80,25 @@ async fn a_product_that_is_deleted_meanwhile_is_not_called_unchanged() {
     importing.join().unwrap().fails_with("deleted or renamed meanwhile");
     assert_eq!(stored(&stack, "sku, price"), "B|100");
 }
+
+#[test]
+fn what_would_store_a_wrong_value_in_silence_is_a_fault() {
+    let stack = Stack::with_products(0);
+    let shop = "sku,name,description,price,compare_at_price\nA,Mug,Kept,1,2\n";
+    import(&stack, shop, &[]).counts("1 created");
+    for (file, cause) in [
+        (&b"sku;name;price\n4,00638E+12;Tea;13"[..], "has been rounded by a spreadsheet"),
+        (b"sku,name\nA,#N/A", "is a spreadsheet's error"),
+        (b"sku,price,,\nA,12,50,", "a number beyond the last named column"),
+        (b"sku,price,currency\nA,5,JPY", "compare_at_price: is required, as the currency changes"),
+        ("sku;price\nA;12,50 €".as_bytes(), "pass its --currency"),
+        (b"PK\x03\x04", "a workbook"),
+        (b"Art\xedculo,price", "the header is not valid UTF-8"),
+    ] {
+        import(&stack, file, &[]).fails_with(cause);
+    }
+    let variants = b"handle,sku,description\nmug,B,caf\xe9\nmug,A,\n";
+    import(&stack, variants, &["--group-by=handle", "--skip-invalid"])
+        .warns("line 3: the row is a variant of line 2");
+    assert_eq!(stored(&stack, "sku, description, price, version"), "A|Kept|100|1");
+}

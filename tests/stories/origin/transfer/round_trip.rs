@@ -10,7 +10,8 @@ use super::stored;
 const AWKWARD: &str = r#"
     INSERT INTO products (sku, name, description, price)
     SELECT text, text, text, 1 FROM unnest(ARRAY[
-        '=1+1', '+1', '-1', '@A1', '''', '''=1', '''90s', ' padded ', E'\ttab', E'a\r\nb\n', 'a;=1', '"', '\.', 'NULL', '007'
+        '=1+1', '+1', '-1', '@A1', '''', '''=1', '''90s', ' padded ', E'\ttab', E'a\r\nb\n', 'a;=1', '"', '\.', 'NULL', '007',
+        '''007', '#N/A', '1E+5', U&'\200Bhidden'
     ]) text;
     INSERT INTO products (sku, name, status, price, compare_at_price, currency, attributes) VALUES
         ('KWD', 'Rug', 'draft', 1234, 0, 'KWD', '{"n": 123456789012345678901234567890, "x": 1.10, "e": 1e300}'),
@@ -29,16 +30,24 @@ fn an_export_imports_back_unchanged_and_restores_an_empty_catalogue() {
         let file = stack.scratch(name);
         let file = file.to_str().unwrap();
         stack.freshet(&["export", "--output", file]);
-        assert!(stack.freshet(&["import", file]).contains(" 0 created, 0 updated, 37 unchanged"));
+        assert!(stack.freshet(&["import", file]).contains(" 0 created, 0 updated, 41 unchanged"));
         stack.psql("TRUNCATE products CASCADE");
         stack.freshet(&["import", file]);
         assert_eq!(stored(&stack, DATA), original, "{name}");
 
         stack.psql(ONLY_BY_SQL);
         stack.freshet(&["export", "--output", file]);
-        assert!(stack.freshet(&["import", file]).contains(" 0 created, 0 updated, 39 unchanged"));
+        assert!(stack.freshet(&["import", file]).contains(" 0 created, 0 updated, 43 unchanged"));
         stack.psql("DELETE FROM products WHERE sku IN ('S1', 'S2')");
     }
+
+    stack.psql(
+        "INSERT INTO products (sku, name, price, currency) VALUES ('L', 'Lamp', 1250, 'usd')",
+    );
+    let file = stack.scratch("excel.csv");
+    stack.freshet(&["export", "--output", file.to_str().unwrap()]);
+    let saved = std::fs::read_to_string(file).unwrap();
+    assert!(saved.starts_with("\u{feff}sku,") && saved.contains(",12.50,,usd,"), "{saved}");
 
     let csv = stack.freshet(&["export"]);
     for row in
