@@ -93,7 +93,9 @@ fn an_escaped_slash_escapes_no_tag_and_no_bypass() {
         assert_eq!(tags_of(path), tag_set(path, &[tag]), "{path}");
     }
     assert_eq!(tags_of("/articles%2F7.json"), Err(NotStored::UntaggablePath));
-    assert!(target(routes, "/account%2Fme").plan.bypass);
+    for path in ["/account%2Fme", "/x/..%2Faccount/me"] {
+        assert!(target(routes.clone(), path).plan.bypass, "{path}");
+    }
 }
 
 #[test]

@@ -14,6 +14,7 @@ fn of(table: &str) -> Vec<Rule> {
         tag,
         columns: columns.iter().map(ToString::to_string).collect(),
         soft_columns: Vec::new(),
+        is_reserved: true,
     };
     dependencies().into_iter().filter(|on| on.table == table).map(rule).collect()
 }

@@ -51,13 +51,13 @@ impl Backlog {
             (self.from, self.tags) = (feed.from, 0);
         }
         for purge in feed.purges.into_iter().filter(|purge| !continues || purge.seq > before.seq) {
-            self.tags += purge.tag_count();
+            self.tags += purge.size();
             self.recent.push_back(purge);
         }
         while self.tags > MAX_FEED_TAGS
             && let Some(oldest) = self.recent.pop_front()
         {
-            self.tags -= oldest.tag_count();
+            self.tags -= oldest.size();
             self.from = oldest.seq;
         }
     }
@@ -92,7 +92,7 @@ impl Backlog {
     fn start_for_newcomer(&self) -> u64 {
         let mut tags = 0;
         let overflowing = self.recent.iter().rev().find(|purge| {
-            tags += purge.tag_count();
+            tags += purge.size();
             tags > NEWCOMER_TAGS
         });
         overflowing.map_or(self.from, |purge| purge.seq)

@@ -40,8 +40,10 @@ pub struct Purge {
 }
 
 impl Purge {
-    pub fn tag_count(&self) -> usize {
-        self.hard.len() + self.soft.len()
+    /// Its tags, and one more for each 128 bytes of them, so that a limit on this bounds both.
+    pub fn size(&self) -> usize {
+        let bytes: usize = self.hard.iter().chain(&self.soft).map(|tag| tag.as_str().len()).sum();
+        self.hard.len() + self.soft.len() + bytes / 128
     }
 }
 

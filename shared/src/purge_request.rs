@@ -57,7 +57,7 @@ impl PurgeRequest {
 
 /// The path of an absolute http(s) URL, or of a reference that starts with a slash.
 pub fn path_of(url: &str) -> Option<&str> {
-    let url = url.split(['?', '#']).next()?;
+    let url = url.trim().split(['?', '#']).next()?;
     if url.starts_with('/') {
         return Some(url);
     }

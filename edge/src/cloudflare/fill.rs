@@ -107,7 +107,11 @@ async fn fetch_and_store(
     );
     match settles_at {
         None => cache_api::put(visit, &lookup.key, &entry),
-        Some(settles_at) => lagging::refill_at(lookup, settles_at),
+        Some(settles_at) => {
+            // A soft-purged entry there would come back when this one ends.
+            cache_api::delete(visit, &lookup.key).await;
+            lagging::refill_at(lookup, settles_at);
+        }
     }
     Ok(entry)
 }

@@ -7,9 +7,9 @@ use freshet_shared::read::{Tier, Want};
 use freshet_shared::tag::TagSet;
 use freshet_shared::time::Moment;
 
-use super::js;
 use super::lookup::Lookup;
 use super::visit::Visit;
+use super::{follower, js};
 
 /// Within the 30 seconds that work may outlive its request.
 const LONGEST_WAIT_TO_REFILL: Duration = Duration::from_secs(25);
@@ -19,7 +19,12 @@ pub async fn wait_for(visit: &Visit, presented: Option<Position>) -> Option<Mome
     let (follower, lag) = (&visit.isolate.follower, visit.isolate.settings.origin_lag);
     let position = presented.filter(|_| !lag.is_zero())?;
     let mut settles_at = js::now() + lag;
-    if follower.view.borrow().includes(position) {
+    let is_reached = || follower.view.borrow().includes(position);
+    // Reads that go around the cache do not follow the log, and would wait for an old write for ever.
+    if !is_reached() {
+        follower::catch_up(visit, presented, false).await;
+    }
+    if is_reached() {
         settles_at = settles_at.min(follower.settling.borrow().of_position(position));
     }
     js::sleep(settles_at.since(js::now())).await;

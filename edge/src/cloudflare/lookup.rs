@@ -125,7 +125,7 @@ impl Tier for Lookup {
         let holder = self.visit.isolate.remembered(&self.key);
         if !self.is_alone
             && self.key == self.visit.target().key
-            && holder.is_some_and(|holder| !self.fits(&holder))
+            && holder.is_some_and(|holder| self.visit.fit(&holder.head) != Fit::Yes)
         {
             return Err(Failure::NotShared);
         }

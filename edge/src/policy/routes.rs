@@ -83,8 +83,14 @@ impl Routes {
         let mut plan = self.plan_for(&segments);
         // Some take an escaped slash for a real one.
         if segments.iter().any(|segment| segment.contains('/')) {
-            let parts = segments.iter().flat_map(|segment| segment.split('/'));
-            let parts: Vec<_> = parts.filter(|part| !part.is_empty()).map(Cow::from).collect();
+            let mut parts = Vec::new();
+            for part in segments.iter().flat_map(|segment| segment.split('/')) {
+                match part {
+                    "" | "." => {}
+                    ".." => drop(parts.pop()),
+                    part => parts.push(Cow::from(part)),
+                }
+            }
             let Plan { tags, bypass, is_untaggable, .. } = self.plan_for(&parts);
             plan.tags.extend(tags);
             plan.bypass |= bypass;

@@ -4,6 +4,8 @@ use bytes::Bytes;
 use freshet_shared::cache_status::Place;
 use freshet_shared::key::Key;
 use freshet_shared::read::{Entry, Filled, Load, Want};
+use freshet_shared::tag::{Tag, TagSet};
+use freshet_shared::view::Purged;
 use sqlx::PgConnection;
 
 use super::flights::Landing;
@@ -13,6 +15,9 @@ use super::{Cache, Cached, Document};
 use crate::clock;
 
 pub trait Batch: Clone + Send + Sync + 'static {
+    /// Where the whole is served. A purge of that path is meant for the parts too.
+    const PATH: &str;
+
     fn key(&self) -> Key;
 
     /// The keys under which the parts are cached on their own.
@@ -65,10 +70,12 @@ impl<B: Batch> Fetch for Batched<B> {
         let name = |place: usize| keys[place].stored(stamp.position.epoch);
         // The whole is being refreshed if a part is stale, so stale parts will not do.
         let want = if want == Want::Servable { Want::Fresh } else { want };
+        let path: TagSet = [&Tag::of_path(B::PATH)].into_iter().collect();
         let will_do = |part: &Cached| {
             // A reader with no current view may have joined, and takes the whole for a fresh load.
             cache.log.view(|view| {
                 view.is_current(began)
+                    && view.purged_since(part.loaded_at, &path) == Purged::No
                     && want.is_met_by(part.validity(), view, stamp.position, began)
             })
         };
@@ -105,11 +112,9 @@ impl<B: Batch> Fetch for Batched<B> {
             }
         }
 
-        let found = parts.iter().flatten().filter(|part| part.status == 200);
-        let bodies: Vec<Bytes> = found.map(|part| part.body.clone()).collect();
-        Ok(Filled {
-            entry: Cached::new(self.0.assemble(&bodies), stamp, began, cache.settings.lifetimes)?,
-            from,
-        })
+        let found: Vec<_> = parts.into_iter().flatten().filter(|part| part.status == 200).collect();
+        let bodies: Vec<Bytes> = found.iter().map(|part| part.body.clone()).collect();
+        let (whole, lifetimes) = (self.0.assemble(&bodies), cache.settings.lifetimes);
+        Ok(Filled { entry: Cached::of_parts(whole, &found, stamp, began, lifetimes)?, from })
     }
 }

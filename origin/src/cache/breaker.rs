@@ -9,15 +9,17 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::Context;
+use freshet_shared::audit::Sampler;
 use parking_lot::RwLock;
 use redis::{ErrorKind, RedisError, RedisResult, ServerErrorKind};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::connection::{Connection, Servers};
-use crate::metrics;
+use crate::{clock, metrics};
 
 const TIMEOUTS_TO_OPEN: u32 = 3;
+const REFUSAL_LOG_INTERVAL: Duration = Duration::from_secs(60);
 const PROBE_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Redis could not answer. This is never taken for a miss that a lease could settle.
@@ -30,6 +32,7 @@ pub struct Breaker {
     connection: RwLock<Option<Connection>>,
     timeouts_in_a_row: AtomicU32,
     trouble: Notify,
+    refusals: Sampler,
 }
 
 impl Breaker {
@@ -41,6 +44,7 @@ impl Breaker {
             connection: RwLock::new(None),
             timeouts_in_a_row: AtomicU32::new(0),
             trouble: Notify::new(),
+            refusals: Sampler::new(REFUSAL_LOG_INTERVAL, clock::now() - REFUSAL_LOG_INTERVAL),
         });
         if let Err(error) = breaker.close().await {
             tracing::warn!("starting without Redis: {error:#}");
@@ -72,6 +76,8 @@ impl Breaker {
             metrics::note(|events| events.redis_errors += 1);
             if needs_new_connection(&error) {
                 self.open(&error.to_string());
+            } else if self.refusals.picks(clock::now()) {
+                tracing::warn!("Redis refused a command: {error}");
             }
             Down
         })

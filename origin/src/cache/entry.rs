@@ -10,6 +10,7 @@ use bytes::Bytes;
 use flate2::{Compression, write::GzEncoder};
 use freshet_shared::freshness::{Lifetime, Validity};
 use freshet_shared::header::{CACHE_GROUPS, CDN_CACHE_CONTROL};
+use freshet_shared::position::Position;
 use freshet_shared::record::Head;
 use freshet_shared::tag::Tag;
 use freshet_shared::time::Moment;
@@ -65,6 +66,8 @@ pub struct Entry {
     pub status: u16,
     pub body: Bytes,
     pub modified_at: Option<Moment>,
+    /// Its stamp before any check moved that on.
+    pub(super) loaded_at: Position,
     pub(super) record: Bytes,
     headers: Box<[(HeaderName, HeaderValue)]>,
     gzipped: OnceLock<Option<Bytes>>,
@@ -74,14 +77,29 @@ pub struct Entry {
 pub struct Cached(Arc<Entry>);
 
 impl Cached {
-    /// The entry for a document whose load began at `born_at`, after `stamp` was taken.
+    /// The entry for a document whose load `began` after `stamp` was taken.
     pub(super) fn new(
         document: Document,
         stamp: Stamp,
-        born_at: Moment,
+        began: Moment,
         lifetimes: Lifetimes,
     ) -> Result<Self, Unavailable> {
-        let lifetime = lifetimes.of(&document).jittered(fastrand::f64());
+        Self::of_parts(document, &[], stamp, began, lifetimes)
+    }
+
+    /// The same for one made from other entries: it is as old as any, and outlives none.
+    pub(super) fn of_parts(
+        document: Document,
+        parts: &[Self],
+        stamp: Stamp,
+        began: Moment,
+        lifetimes: Lifetimes,
+    ) -> Result<Self, Unavailable> {
+        let own = lifetimes.of(&document).jittered(fastrand::f64());
+        let parts = parts.iter().map(|part| &part.validity);
+        let born_at = parts.clone().map(|part| part.born_at).fold(began, Moment::min);
+        let expires_at = parts.map(Validity::expires_at).fold(began + own.ttl, Moment::min);
+        let lifetime = Lifetime { ttl: expires_at.since(born_at), ..own };
         let Document { status, mut headers, body, tags, path, .. } = document;
         let groups: Vec<String> = tags.iter().map(|tag| format!("\"{}\"", tag.encoded())).collect();
         let for_edges = format!(
@@ -102,7 +120,7 @@ impl Cached {
             born_at,
             lifetime,
         );
-        validity.fill_time = clock::now().since(born_at).max(Duration::from_millis(1));
+        validity.fill_time = clock::now().since(began).max(Duration::from_millis(1));
         let (variant, body_bytes) = (Vec::new(), body.len());
         let head = Head { validity, status, headers, variant, public: true, body_bytes }.encode();
         let record = head.map(|head| [&head, &body[..]].concat());
@@ -121,6 +139,7 @@ impl Cached {
             fields.push((HeaderName::try_from(name).ok()?, value.ok()?));
         }
         Some(Self(Arc::new(Entry {
+            loaded_at: validity.stamp(),
             validity,
             status,
             body: record.slice(record.len() - body_bytes..),

@@ -11,12 +11,11 @@ use tokio::time::timeout;
 
 use super::replicas::Replicas;
 use crate::clock;
-use crate::database::{Database, Pool, Reader};
+use crate::database::{Database, Lease, Pool, STATEMENT_TIMEOUT};
 use crate::metrics;
 use crate::purge_log::Log;
 
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(5);
-const LOAD_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub enum Unavailable {
@@ -101,6 +100,7 @@ impl Loads {
         // Later than the fill's stamp, and still before the read.
         let (stamp, began) = (log.view(View::stamp), clock::now());
         let rows = in_time(query.run(&mut connection)).await?;
+        connection.release();
         metrics::note(|events| events.primary_loads += 1);
         Ok(Loaded { rows, stamp, began })
     }
@@ -132,7 +132,7 @@ impl Loads {
 }
 
 pub struct Admitted<'a> {
-    connection: Reader,
+    connection: Lease,
     _slot: Slot<'a>,
 }
 
@@ -143,5 +143,5 @@ impl Admitted<'_> {
 }
 
 pub async fn in_time<T>(query: impl Future<Output = sqlx::Result<T>>) -> Result<T, Unavailable> {
-    Ok(timeout(LOAD_TIMEOUT, query).await.map_err(|_| Unavailable::TimedOut)??)
+    Ok(timeout(STATEMENT_TIMEOUT, query).await.map_err(|_| Unavailable::TimedOut)??)
 }

@@ -136,9 +136,9 @@ impl Cache {
         self.loads.is_half_full()
     }
 
-    /// Waits until Redis has answered for the entries filled so far.
-    pub async fn finish_storing(&self) {
-        self.store.finish().await;
+    /// Waits until Redis has answered for the entries filled so far, and says how many it lacks.
+    pub async fn finish_storing(&self) -> u64 {
+        self.store.finish().await
     }
 
     async fn load(
@@ -151,13 +151,13 @@ impl Cache {
         Cached::new(rows, stamp, began, self.settings.lifetimes)
     }
 
-    fn keeps(&self, entry: &Cached) -> bool {
+    pub fn keeps(&self, entry: &Cached) -> bool {
         entry.body.len() <= self.settings.max_value_bytes
     }
 
     fn remember(&self, key: &Key, entry: &Cached) {
         if self.keeps(entry) && self.settings.memory_bytes > 0 {
-            self.memory.insert(key.clone(), entry.clone());
+            memory::insert(&self.memory, key, entry);
         } else {
             self.memory.remove(key);
         }

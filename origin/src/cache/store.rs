@@ -1,6 +1,7 @@
 //! Entries and leases in Redis. Nothing here is needed for a right answer.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use freshet_shared::read::Entry;
@@ -15,6 +16,8 @@ use crate::clock;
 
 /// How long one node may keep the others from loading a key, and so the longest that they wait.
 const LEASE: Duration = Duration::from_secs(2);
+/// Redis refuses an expiry that would overflow its clock.
+const LONGEST_EXPIRY: Duration = Duration::from_hours(365 * 24);
 const FIRST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
@@ -22,8 +25,8 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 #[derive(Clone, Default)]
 pub struct Store {
     breaker: Option<Arc<Breaker>>,
-    /// Shared by the puts in progress, so that `finish` can wait for them.
-    puts: Arc<RwLock<()>>,
+    /// Shared by the puts in progress, so that `finish` can wait for them. It counts their failures.
+    puts: Arc<RwLock<AtomicU64>>,
 }
 
 pub enum Turn {
@@ -99,20 +102,22 @@ impl Store {
             commands.pset_ex(
                 name,
                 &entry.record[..],
-                millis(entry.validity().useful_for(clock::now())).max(1),
+                millis(entry.validity().useful_for(clock::now()).min(LONGEST_EXPIRY)).max(1),
             );
         }
         commands.del(lease(name));
         let in_progress = Arc::clone(&self.puts).try_read_owned();
         tokio::spawn(async move {
-            let _in_progress = in_progress;
-            breaker.call(|redis| redis.run::<()>(&commands)).await
+            let stored = breaker.call(|redis| redis.run::<()>(&commands)).await;
+            if let (Err(Down), Ok(failures)) = (stored, in_progress) {
+                failures.fetch_add(1, Relaxed);
+            }
         });
     }
 
-    /// Waits for the puts made so far.
-    pub(super) async fn finish(&self) {
-        drop(self.puts.write().await);
+    /// Waits for the puts made so far, and says how many failed.
+    pub(super) async fn finish(&self) -> u64 {
+        self.puts.write().await.load(Relaxed)
     }
 }
 

@@ -8,19 +8,20 @@ use std::time::Duration;
 use anyhow::Context;
 use axum::http::HeaderValue;
 use clap::builder::BoolishValueParser;
+use futures_util::FutureExt;
 use humantime::parse_duration;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::Postgres;
 use super::cache_flags::CacheFlags;
 use super::warm::WarmingFlags;
+use super::{Postgres, given};
 use crate::http::{self, App, Front, Secrets, server};
 use crate::purge_log::{self, Log};
 use crate::warming::Popularity;
 use crate::{catalog, catalog_rules, logging};
 
-const WRITE_CONNECTIONS: u32 = 16;
+const WRITE_CONNECTIONS: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -87,7 +88,7 @@ impl Serve {
     }
 
     pub async fn run(mut self) -> anyhow::Result<()> {
-        let secrets = Secrets::new(self.token, self.edge_token)?;
+        let secrets = Secrets::new(self.token, given(&self.edge_token).map(Into::into).collect())?;
         let tls = self
             .tls_cert
             .zip(self.tls_key)
@@ -126,7 +127,7 @@ impl Serve {
             ),
         }));
 
-        let stop = stop_signal()?;
+        let stop = stop_signal()?.map(|()| app.log.stop_holding_polls());
         let what = if has_catalog { "the catalogue and the purge log" } else { "the purge log" };
         tracing::info!("serving {what} on {}", listener.local_addr()?);
         let front = Front::new(app, has_catalog, self.log_requests);

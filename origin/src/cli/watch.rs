@@ -41,6 +41,7 @@ impl Watch {
             tag: tag.clone(),
             columns: trimmed(&self.columns),
             soft_columns: trimmed(&self.soft_columns),
+            is_reserved: false,
         };
         let rules: Vec<_> = self.tags.iter().map(rule).collect();
         if self.print {
@@ -50,14 +51,7 @@ impl Watch {
         let mut connection = self.postgres.connect().await?;
         purge_log::ensure_unpublished(&mut connection).await?;
         purge_log::install(&mut connection).await?;
-        let mut transaction = database::begin(&mut connection).await?;
-        let lacked = catalog_rules::lacking(&mut transaction).await?;
-        watch::watch(&mut transaction, &self.table, &rules).await?;
-        anyhow::ensure!(
-            catalog_rules::lacking(&mut transaction).await?.len() <= lacked.len(),
-            "that would replace one of the catalogue's own rules; choose another tag"
-        );
-        transaction.commit().await?;
+        watch::watch(&mut connection, &self.table, &rules).await?;
         let (table, tags) = (&self.table, self.tags.iter());
         let line = |tag: &Template| {
             let wide = tag.wide();

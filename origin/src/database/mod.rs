@@ -1,5 +1,6 @@
 //! Connections to Postgres, and schema migrations.
 
+mod lease;
 mod pool;
 
 use std::time::Duration;
@@ -9,7 +10,8 @@ use sqlx::migrate::{Migration, MigrationType, Migrator};
 use sqlx::postgres::{PgConnectOptions, PgRow, PgTransaction};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, FromRow, PgConnection, SqlSafeStr};
 
-pub use pool::{Pool, Reader};
+pub use lease::Lease;
+pub use pool::{Pool, STATEMENT_TIMEOUT};
 
 pub const LOCK_NOT_AVAILABLE: &str = "55P03";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -90,7 +92,7 @@ impl Database {
         }
     }
 
-    pub fn pool(&self, connections: u32) -> Pool {
+    pub fn pool(&self, connections: usize) -> Pool {
         Pool::new(self, connections)
     }
 }

@@ -114,6 +114,13 @@ pub async fn origin(node: Option<Node>) -> Result<(Node, Finding), Finding> {
             "check that node's DATABASE_URL, and read its log",
         ));
     }
+    if ready.json["redis_down"] == true {
+        let message = format!("{address} is ready, but cannot use its Redis");
+        return Ok((
+            node,
+            Finding::warning(message, "check that node's REDIS_URL, and read its log"),
+        ));
+    }
     let redis = if ready.json["redis"] == true { "with" } else { "without" };
     Ok((node, Finding::ok(format!("{address} is ready, {redis} Redis"))))
 }

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use super::{Deployment, Finding};
 use crate::catalog_rules;
 use crate::database::{self, Database};
-use crate::purge_log::{self, watch};
+use crate::purge_log::{self, Publication, watch};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -81,5 +81,7 @@ async fn read_triggers(connection: &mut PgConnection) -> anyhow::Result<Vec<Find
             Finding::ok(format!("enabled on {}", tables.join(", ")))
         });
     }
+    let publication = purge_log::publication(&mut transaction).await?;
+    findings.extend(publication.map(|it| Finding::warning(it.to_string(), Publication::FIX)));
     Ok(findings)
 }

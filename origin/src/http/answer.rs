@@ -69,8 +69,14 @@ pub fn cached(
 }
 
 /// An answer that this node did not keep, though an edge may.
-pub fn bypassed(served: Served<Cached>, read: Read, request: &HeaderMap, why: &str) -> Response {
-    let (mut response, member) = (cached(served, read, request), ORIGIN.passed("bypass", why));
+pub fn not_kept(
+    served: Served<Cached>,
+    read: Read,
+    request: &HeaderMap,
+    reason: &str,
+    why: &str,
+) -> Response {
+    let (mut response, member) = (cached(served, read, request), ORIGIN.passed(reason, why));
     insert(response.headers_mut(), HeaderName::from_static(CACHE_STATUS), member);
     response
 }

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::error::ApiError;
 use super::openapi::{PurgeBody, WriteErrors};
-use super::writes::Settle;
+use super::writes::{Settle, in_time};
 use super::{State, input};
 use crate::{metrics, purge_log};
 
@@ -32,8 +32,11 @@ pub async fn health() -> Response {
 /// Redis is reported but not required: without it, answers are only slower.
 pub async fn ready(app: State) -> Result<Response, ApiError> {
     let is_ready = app.log.is_current();
+    let (redis, redis_down) = (app.cache.has_redis(), app.cache.is_redis_down());
     is_ready
-        .then(|| uncached_json(json!({ "status": "ready", "redis": app.cache.has_redis() })))
+        .then(|| {
+            uncached_json(json!({ "status": "ready", "redis": redis, "redis_down": redis_down }))
+        })
         .ok_or_else(out_of_touch)
 }
 
@@ -76,9 +79,12 @@ pub async fn purge(app: State, request: Request) -> Result<Response, ApiError> {
         app.secrets.require_staff(&parts.headers)?;
     }
     let tags = purge.to_tags().map_err(|why| ApiError::new(422, why))?;
-    let mut transaction = app.writers.writer().await?;
-    purge_log::purge(&mut transaction, &tags, purge.soft).await?;
-    transaction.commit().await?;
+    in_time(async {
+        let mut transaction = app.writers.writer().await?;
+        purge_log::purge(&mut transaction, &tags, purge.soft).await?;
+        Ok(transaction.commit().await?)
+    })
+    .await?;
 
     let mut headers = HeaderMap::new();
     let position = settle.after_commit(&app, &mut headers).await.ok_or_else(out_of_touch)?;

@@ -88,6 +88,8 @@ impl Source for Resource {
 pub struct ProductsById(pub Arc<ListQuery>);
 
 impl Batch for ProductsById {
+    const PATH: &str = "/products";
+
     fn key(&self) -> Key {
         Resource::List(Arc::clone(&self.0)).key()
     }
@@ -112,7 +114,7 @@ impl Batch for ProductsById {
     fn assemble(&self, found: &[Bytes]) -> Document {
         let body =
             [br#"{"items":["#, &found.join(&b","[..])[..], br#"],"next_cursor":null}"#].concat();
-        list(body, listing::tags(&self.0, &[]), "/products".into())
+        list(body, listing::tags(&self.0, &[]), Self::PATH.into())
     }
 }
 

@@ -55,13 +55,19 @@ async fn try_read(
     }
     if let Some(why) = treatment.bypass_detail() {
         let served = Box::pin(app.cache.read(Uncached(resource), read)).await?;
-        return Ok((Ending::Bypass, answer::bypassed(served, read, headers, why)));
+        return Ok((Ending::Bypass, answer::not_kept(served, read, headers, "bypass", why)));
     }
 
     let sampled = app.popularity.samples().then(|| resource.target());
     let served = audited(&app.cache, resource, read).await?;
     if let Some(target) = sampled.filter(|_| served.entry.status == 200) {
         app.popularity.count(target);
+    }
+    if !app.cache.keeps(&served.entry) {
+        return Ok((
+            served.outcome.into(),
+            answer::not_kept(served, read, headers, "uri-miss", "too-large"),
+        ));
     }
     Ok((served.outcome.into(), answer::cached(served, read, headers)))
 }
@@ -93,9 +99,16 @@ async fn through(
 }
 
 /// Reads a target for the cache's sake alone, and says whether that worked. `None` if nothing is
-/// served there.
+/// cached there.
 pub async fn fill(cache: &Arc<Cache>, target: String) -> Option<bool> {
-    Some(through(cache, Resource::at(&target)?, cache.fresh_read()).await.is_ok())
+    fill_for(cache, Resource::at(&target)?, cache.fresh_read()).await
+}
+
+pub async fn fill_for(cache: &Arc<Cache>, resource: Resource, read: Read) -> Option<bool> {
+    if cache.rollout().treatment(|| resource.key()) == Treatment::Uncached {
+        return None;
+    }
+    Some(through(cache, resource, read).await.is_ok())
 }
 
 async fn for_staff(

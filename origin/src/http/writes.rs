@@ -17,7 +17,7 @@ use super::changes::Change;
 use super::error::{ApiError, no_such_product};
 use super::preconditions::Preconditions;
 use super::resources::{Resource, etag};
-use super::{App, answer, input};
+use super::{App, answer, input, serving};
 use crate::catalog::idempotency::{self, Claim, Written};
 use crate::catalog::products;
 use crate::clock;
@@ -78,14 +78,7 @@ impl Write {
     async fn finish(self, change: Change) -> Result<Response, ApiError> {
         let (returns_product, creates_product) =
             (change.returns_product(), matches!(change, Change::Create(_)));
-        let unknown = |_| {
-            ApiError::new(
-                503,
-                "the database did not answer, so the write may or may not have happened",
-            )
-        };
-        let Written { status, body, product_id } =
-            timeout(WRITE_TIMEOUT, self.commit(change)).await.map_err(unknown)??;
+        let Written { status, body, product_id } = in_time(self.commit(change)).await?;
 
         let mut headers = HeaderMap::new();
         if !body.is_empty() {
@@ -100,11 +93,8 @@ impl Write {
         if let Some(position) = self.settle.after_commit(self.app, &mut headers).await {
             // Read again, never stored from the write: a later write may share this position.
             let read = Read { started: clock::now(), presented: Some(position) };
-            let _ = timeout(
-                WRITE_THROUGH_PATIENCE,
-                self.app.cache.read(Resource::Product(product_id), read),
-            )
-            .await;
+            let filling = serving::fill_for(&self.app.cache, Resource::Product(product_id), read);
+            let _ = timeout(WRITE_THROUGH_PATIENCE, filling).await;
         }
         let status = StatusCode::from_u16(status.unsigned_abs()).unwrap_or(StatusCode::OK);
         Ok((status, headers, axum::body::Body::from(body)).into_response())
@@ -146,6 +136,11 @@ impl Write {
         transaction.commit().await?;
         Ok(written)
     }
+}
+
+pub async fn in_time<T>(write: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
+    let unknown = "the database did not answer, so the write may or may not have happened";
+    timeout(WRITE_TIMEOUT, write).await.map_err(|_| ApiError::new(503, unknown))?
 }
 
 /// What happens between a commit and its answer.

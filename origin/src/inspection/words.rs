@@ -64,7 +64,7 @@ fn reason(detail: &str) -> &str {
         "set-cookie" => "the answer sets a cookie",
         "vary" => "the answer's Vary cannot be matched",
         "stream" => "the answer is a stream",
-        "too-large" => "the body is over MAX_BODY_KB",
+        "too-large" => "the body is over MAX_BODY_KB at the edge, or --max-value-kb at the origin",
         "too-many-tags" => "the answer has too many tags",
         "malformed-tags" => "one of the answer's tags is malformed",
         "missing-tag-field" => "the answer lacks a field that a route rule's tag needs",

@@ -1,7 +1,7 @@
 //! This node's view of the log, kept current by one task with one connection.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -44,6 +44,7 @@ pub struct Log {
     last_round: watch::Sender<Round>,
     position: watch::Sender<Position>,
     hurry: Notify,
+    is_stopping: AtomicBool,
 }
 
 impl Log {
@@ -54,6 +55,7 @@ impl Log {
             last_round: watch::Sender::default(),
             position: watch::Sender::default(),
             hurry: Notify::new(),
+            is_stopping: AtomicBool::new(false),
         });
         tokio::spawn(Arc::clone(&log).run(database));
         log.sync(FIRST_ROUND_PATIENCE).await.context("cannot read the purge log")?;
@@ -95,9 +97,17 @@ impl Log {
             return None;
         }
         let mut positions = self.position.subscribe();
-        let news = positions.wait_for(|_| self.backlog.read().has_news(poll.after));
+        let news = positions.wait_for(|_| {
+            self.is_stopping.load(SeqCst) || self.backlog.read().has_news(poll.after)
+        });
         let _ = timeout(Duration::from_millis(poll.hold_ms).min(MAX_HOLD), news).await;
         self.is_current().then(|| self.backlog.read().feed(poll.after, arrived, clock::now()))
+    }
+
+    /// So that a shutdown need not wait for them.
+    pub fn stop_holding_polls(&self) {
+        self.is_stopping.store(true, SeqCst);
+        self.position.send_modify(|_| ());
     }
 
     async fn run(self: Arc<Self>, database: Database) {

@@ -34,18 +34,29 @@ pub async fn install(connection: &mut PgConnection) -> anyhow::Result<()> {
     database::migrate(connection, "freshet_log", MIGRATIONS).await
 }
 
-/// A publication of all tables takes in the log's too, and its subscribers stop at the first row of
-/// a table that they lack.
+/// A publication of all tables, which takes in the log's too.
+pub async fn publication(connection: &mut PgConnection) -> sqlx::Result<Option<Publication>> {
+    let query = "SELECT pubname::text FROM pg_publication WHERE puballtables";
+    Ok(database::plain(connection, query).await?.pop().map(|(name,)| Publication(name)))
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the publication {0} is for all tables, and a Postgres subscriber stops at the log's")]
+pub struct Publication(String);
+
+impl Publication {
+    pub const FIX: &str = "publish a list of tables or schemas instead";
+}
+
+/// Before a first installation.
 pub async fn ensure_unpublished(connection: &mut PgConnection) -> anyhow::Result<()> {
-    let query = "SELECT pubname::text FROM pg_publication
-                 WHERE puballtables AND to_regclass('freshet_log.head') IS NULL";
-    if let Some((name,)) = database::plain::<(String,)>(connection, query).await?.pop() {
-        anyhow::bail!(
-            "the publication {name} is for all tables, so a subscriber without Freshet's tables would stop; \
-             run `freshet migrate` on each Postgres subscriber first, then `freshet migrate --allow-publication` here"
-        );
+    match publication(connection).await? {
+        Some(publication) if !is_installed(connection).await? => anyhow::bail!(
+            "{publication}; {}, or if only other tools read it, run `freshet migrate --allow-publication`",
+            Publication::FIX
+        ),
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 pub async fn is_installed(connection: &mut PgConnection) -> sqlx::Result<bool> {

@@ -18,11 +18,13 @@ pub struct Rule {
     pub columns: Vec<String>,
     /// An update to these alone is a soft purge.
     pub soft_columns: Vec<String>,
+    /// Only another such rule can replace it.
+    pub is_reserved: bool,
 }
 
 fn to_json(rules: &[Rule]) -> Value {
-    let entry = |Rule { tag, columns, soft_columns }: &Rule| {
-        let rule = json!({ "parts": tag.parts(), "wide": tag.wide(), "columns": columns, "soft_columns": soft_columns });
+    let entry = |Rule { tag, columns, soft_columns, is_reserved }: &Rule| {
+        let rule = json!({ "parts": tag.parts(), "wide": tag.wide(), "columns": columns, "soft_columns": soft_columns, "reserved": is_reserved });
         (tag.to_string(), rule)
     };
     rules.iter().map(entry).collect::<Map<_, _>>().into()

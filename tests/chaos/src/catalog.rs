@@ -23,6 +23,10 @@ const JOURNAL: &str = "
             RAISE check_violation USING CONSTRAINT = 'versions_rise';
         END IF;
         INSERT INTO journal VALUES (greatest(NEW.price, NEW.stock));
+        -- The catalogue's rules are all hard. This trigger's name comes after theirs.
+        IF NEW.price = OLD.price THEN
+            UPDATE freshet_log.pending SET soft = hard, hard = '{}' WHERE xid = pg_current_xact_id();
+        END IF;
         RETURN NULL;
     END $$;
     CREATE TRIGGER journal AFTER UPDATE ON products FOR EACH ROW EXECUTE FUNCTION journal()";
@@ -33,8 +37,6 @@ pub fn stack() -> Stack {
         "INSERT INTO products (id, sku, name, price)
          SELECT n, 'S' || n, 'Product', 0 FROM generate_series(1, {PRODUCTS}) n; {JOURNAL}"
     ));
-    let rule = ["--tag=product:{id}", "--columns=price", "--soft-columns=stock"];
-    stack.freshet(&[&["watch", "products"], &rule[..]].concat());
     stack
 }
 

@@ -117,7 +117,7 @@ impl Postgres {
                 tags.extend_from_slice(&commit.tags);
             }
         }
-        if purge.tag_count() > 0 {
+        if purge.size() > 0 {
             head.position.seq = purge.seq;
             let covered = self.commits.last().map_or(0, |commit| commit.version);
             self.covered.insert((head.position.epoch.0, purge.seq), covered);

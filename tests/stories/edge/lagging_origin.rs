@@ -52,7 +52,11 @@ async fn a_later_write_does_not_lengthen_the_life_of_an_answer_that_missed_an_ea
     with_position.purge(json!({ "tags": ["other"] })).await.expect(200);
     concurrently(2, edges.iter().map(|edge| edge.get("/item"))).await;
 
-    assert_ne!(with_position.get("/item").after(&first).await.text(), "0");
+    let answers = concurrently(20, (0..20).map(|_| with_position.get("/item").after(&first))).await;
+    assert!(
+        answers.iter().all(|answer| answer.text() != "0") && api.mock.calls() < 15,
+        "{answers:?}"
+    );
     tokio::time::sleep_until((committed + LAG + MAX_LAG).into()).await;
     assert_ne!(without.get("/item").await.text(), "0");
     assert_eq!(without.get("/item").after(&second).await.text(), "2");

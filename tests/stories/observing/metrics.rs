@@ -58,6 +58,7 @@ async fn a_crawl_shows_as_evictions_and_adds_no_series() {
     let scrape = async || origin.get("/_freshet/metrics").bearer(TOKEN).await.expect(200);
     let before = scrape().await.text().lines().count();
 
+    concurrently(1, (1..=3).map(|price| origin.patch(1, json!({ "price": price })))).await;
     concurrently(8, (1..=900).map(|id| origin.product(id))).await;
     let entries = origin.metric(r#"freshet_entries{tier="origin"}"#).await;
     assert_eq!(origin.metric(r#"freshet_evictions_total{tier="origin"}"#).await, 900.0 - entries);

@@ -219,3 +219,22 @@ async fn a_sku_that_moves_past_a_cursor_appears() {
     past_the_bound().await;
     assert_eq!(origin.get(&rest).await.ids(), [1]);
 }
+
+#[tokio::test]
+async fn a_batch_is_as_old_as_its_parts_and_a_purge_of_its_url_reaches_them() {
+    let stack = Stack::with_products(2);
+    let origin = stack.origin_with(&[("FRESHET_TTL", "100s")]);
+    eventually("a part has aged", async || origin.product(1).await.header("age") != "0").await;
+    let batch = origin.get("/products?ids=1,2").await;
+    let max_age = batch.header("cdn-cache-control").split(['=', ',']).nth(2).unwrap();
+    assert!(batch.header("age") != "0" && max_age.parse::<u32>().unwrap() <= 100, "{batch:?}");
+
+    stack.psql(
+        "UPDATE products SET price = 111; DELETE FROM freshet_log.pending WHERE xid = pg_current_xact_id()",
+    );
+    let purge = origin.purge(json!({ "urls": [" /products?ids=1,2"] })).await;
+    assert_eq!(
+        origin.get("/products?ids=1,2").after(&purge).await.json()["items"][0]["price"],
+        111
+    );
+}

@@ -126,7 +126,7 @@ async fn memory_is_bounded_and_an_oversized_value_is_served_but_not_kept() {
     stack.psql("UPDATE products SET description = repeat('long ', CASE id WHEN 1 THEN 20000 ELSE 2000 END)");
     let origin = stack.origin_with(&[("FRESHET_MEMORY_MB", "1"), ("FRESHET_MAX_VALUE_KB", "64")]);
     for _ in 0..2 {
-        assert_eq!(origin.product(1).await.expect(200).outcome(), "uri-miss postgres");
+        assert_eq!(origin.product(1).await.expect(200).outcome(), "uri-miss too-large");
     }
 
     concurrently(8, (2..=200).map(|id| origin.product(id))).await;
@@ -155,4 +155,17 @@ async fn flushing_every_tier_under_load_keeps_postgres_under_its_cap() {
     let loaders =
         stack.psql("SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'SELECT id, sku%'");
     assert!(matches!(loaders.parse(), Ok(1..=4)), "{loaders}");
+}
+
+#[tokio::test]
+async fn a_connection_that_goes_silent_in_a_query_gives_up_its_place() {
+    let stack = Stack::with_products(2);
+    let database = Proxy::to(stack.postgres.spec.port);
+    let url = stack.database_url_via(database.port);
+    let origin = stack.origin_with(&[("DATABASE_URL", &url), ("FRESHET_MAX_LOADS", "1")]);
+    let held = database.hold(&stack.psql("SELECT sku FROM products WHERE id = 1"));
+    let stuck = origin.product(1).begin();
+    let _never_answered = held.await;
+    stuck.await.unwrap().expect(503);
+    origin.product(2).await.expect(200);
 }

@@ -242,3 +242,19 @@ async fn the_bound_holds_behind_pgbouncer_in_transaction_mode() {
         stack.freshet_fails(&["migrate", "--database-url", &stack.database_url_via(port)]);
     assert!(refusal.contains("transaction pooler"), "{refusal}");
 }
+
+#[tokio::test]
+async fn long_tags_make_no_long_feed() {
+    let stack = Stack::with_log();
+    let origin = stack.origin();
+    let before = origin.purge(json!({ "tags": ["first"] })).await;
+    for batch in 0..6 {
+        let tags: Vec<_> = (0..990).map(|tag| format!("{batch}-{tag:01000}")).collect();
+        origin.purge(json!({ "tags": tags })).await.expect(200);
+    }
+    stack.psql("SELECT freshet_log.purge(ARRAY(SELECT lpad(n::text, 1000) FROM generate_series(1, 5000) n))");
+    origin.purge(json!({ "tags": ["last"] })).await.expect(200);
+    let feed =
+        origin.get(&format!("/_freshet/log?after={}", before.position())).bearer(TOKEN).await;
+    assert!(feed.body.len() < 3 << 20 && feed.text().contains(r#""*""#), "{}", feed.body.len());
+}

@@ -94,3 +94,18 @@ async fn postgres_redis_and_the_origin_are_each_reached_over_tls() {
     edge.warm("/products/1").await;
     eventually("Redis has the product", async || stack.redis_entries().len() == 1).await;
 }
+
+#[tokio::test]
+async fn sigterm_does_not_wait_for_a_held_poll() {
+    let stack = Stack::with_log();
+    let mut origin = stack.origin();
+    let head = origin.purge(json!({ "all": true })).await;
+    let mut poll = TcpStream::connect(("127.0.0.1", origin.spec.port)).await.unwrap();
+    let target = format!("/_freshet/log?after={}&hold_ms=25000", head.position());
+    let request = format!("GET {target} HTTP/1.1\r\nauthorization: Bearer {TOKEN}\r\n\r\n");
+    poll.write_all(request.as_bytes()).await.unwrap();
+    origin.get("/_freshet/ready").await.expect(200);
+
+    origin.process().signal(Signal::SIGTERM);
+    assert!(origin.process().wait());
+}

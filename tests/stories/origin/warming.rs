@@ -119,3 +119,23 @@ async fn stuck_warming_delays_neither_readiness_nor_readers() {
     until_warm(&origin, 10).await;
     assert_eq!(origin.get("/products/4/reviews").await.outcome(), "hit memory");
 }
+
+#[test]
+fn the_command_fails_if_redis_takes_nothing() {
+    let stack = Stack::with_products(3);
+    make_popular(&stack, 3);
+    stack.redis_command::<()>(&["CONFIG", "SET", "maxmemory-policy", "noeviction"]);
+    stack.redis_command::<()>(&["CONFIG", "SET", "maxmemory", "1"]);
+    let complaint = stack.freshet_fails(&["warm", "--warm-entries", "3"]);
+    assert!(complaint.contains("did not take 3 of 3") && complaint.contains("OOM"), "{complaint}");
+}
+
+#[tokio::test]
+async fn a_node_with_its_cache_off_fills_nothing() {
+    let stack = Stack::with_products(3);
+    make_popular(&stack, 3);
+    let origin = stack.origin_with(&[WARM, ("FRESHET_CACHE_PERCENT", "0")]);
+    until_warm(&origin, 0).await;
+    origin.patch(1, serde_json::json!({ "price": 1 })).await.expect(200);
+    assert_eq!(origin.metric(r#"freshet_entries{tier="origin"}"#).await, 0.0);
+}

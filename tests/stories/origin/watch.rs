@@ -189,6 +189,16 @@ fn what_is_done_to_a_table_that_was_swapped_out_leaves_the_live_one_watched() {
     stack.freshet(&["watch", "notes", "--tag", "note:{id}"]);
     stack.freshet(&["unwatch", "old"]);
     purges(&stack, "INSERT INTO notes VALUES (2); INSERT INTO old VALUES (3)", &["note:2"]);
+
+    // One that was watched before it was swapped in brings its rules along.
+    stack.psql("DROP TABLE notes; ALTER TABLE archive RENAME TO notes");
+    stack.freshet(&["watch", "notes", "--tag", "note:{id}"]);
+    purges(&stack, "INSERT INTO notes VALUES (4)", &["archived:4", "note:4"]);
+
+    stack.psql("ALTER TABLE notes RENAME TO memos");
+    stack.freshet_fails(&["doctor", "--redis-url="]);
+    stack.freshet(&["watch", "memos", "--tag", "note:{id}"]);
+    stack.freshet(&["doctor", "--redis-url="]);
 }
 
 #[tokio::test]

@@ -47,10 +47,10 @@ impl Segment {
     pub fn after(mut self, earlier: &Self) -> Self {
         let feed = &mut self.feed;
         if earlier.feed.position.includes(Position { seq: feed.from, ..feed.position }) {
-            let mut tags: usize = feed.purges.iter().map(|purge| purge.tag_count()).sum();
+            let mut tags: usize = feed.purges.iter().map(|purge| purge.size()).sum();
             let older = earlier.feed.purges.iter().rev().skip_while(|purge| purge.seq > feed.from);
             let fitting = older.take_while(|purge| {
-                tags += purge.tag_count();
+                tags += purge.size();
                 tags <= MAX_TAGS
             });
             let kept: Vec<_> = fitting.cloned().collect();

@@ -81,5 +81,7 @@ async fn load_from<Q: Query>(
     let Some(position) = replayed.filter(|position| position.includes(need)) else {
         return Ok(None);
     };
-    Ok(Some((query.run(&mut connection).await?, position)))
+    let rows = query.run(&mut connection).await?;
+    connection.release();
+    Ok(Some((rows, position)))
 }

@@ -102,6 +102,8 @@ RETURNS TABLE (
 )
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
+-- A caller that has given up and reconnected must not leave its wait behind for good.
+SET lock_timeout = '10s'
 -- The pending table is tiny when this is planned and may be huge when it runs.
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan
 AS $$
@@ -120,6 +122,7 @@ DECLARE
     pending_rows bigint;
     hard_tags text[];
     soft_tags text[];
+    size bigint;
 BEGIN
     PERFORM pg_advisory_xact_lock(hashtextextended('freshet_log.sequence', 0));
     SELECT * INTO STRICT current_head FROM freshet_log.head;
@@ -167,17 +170,19 @@ BEGIN
         hard_tags := hard_tags || watch.wide_tags;
     END LOOP;
 
-    IF pending_rows > max_tags OR cardinality(hard_tags) + cardinality(soft_tags) > max_tags THEN
-        SELECT '{*}', '{}' INTO hard_tags, soft_tags;
+    -- Long tags count for more, as in `Purge::size`.
+    size := cardinality(hard_tags || soft_tags) + octet_length(array_to_string(hard_tags || soft_tags, '')) / 128;
+    IF pending_rows > max_tags OR size > max_tags THEN
+        SELECT '{*}', '{}', 1 INTO hard_tags, soft_tags, size;
     END IF;
-    IF hard_tags <> '{}' OR soft_tags <> '{}' THEN
+    IF size > 0 THEN
         -- A position that was handed out must survive a crash, and with it every commit before it.
         IF current_setting('synchronous_commit') = 'off' THEN
             PERFORM set_config('synchronous_commit', 'on', true);
         END IF;
         INSERT INTO freshet_log.log (position, hard, soft, snapshot, tags_so_far)
         VALUES (coalesce(latest.position, 0) + 1, hard_tags, soft_tags, seen,
-                coalesce(latest.tags_so_far, 0) + cardinality(hard_tags) + cardinality(soft_tags))
+                coalesce(latest.tags_so_far, 0) + size)
         RETURNING position, snapshot, tags_so_far INTO latest;
     END IF;
 

@@ -1,7 +1,7 @@
 -- Turns declared rules into triggers. A watch's rules are a JSON object keyed by tag template:
 --   {"article:{id}": {"parts": [{"text": "article:"}, {"field": "id"}], "wide": "article:*",
 --                     "columns": ["title"], "soft_columns": ["views"]}}
--- An empty "columns" means every column but the soft ones.
+-- An empty "columns" means every column but the soft ones. A rule marked "reserved" is Freshet's own.
 
 CREATE FUNCTION freshet_log.names(list jsonb) RETURNS text[] LANGUAGE sql IMMUTABLE
 RETURN ARRAY(SELECT jsonb_array_elements_text(list));
@@ -90,16 +90,23 @@ CREATE FUNCTION freshet_log.rule_faults(target regclass, rules jsonb) RETURNS SE
     WHERE fault IS NOT NULL
 $$;
 
--- A watch belongs to the table that has its name. It follows its trigger through a rename only
--- while no other table has taken that name.
-CREATE FUNCTION freshet_log.watch_id(target regclass) RETURNS integer LANGUAGE sql STABLE
+-- The table that now has a watch's name, if any.
+CREATE FUNCTION freshet_log.named_table(watch freshet_log.watches) RETURNS oid LANGUAGE sql STABLE
 RETURN (
-    SELECT w.id FROM freshet_log.watches w
-    LEFT JOIN pg_namespace n ON n.nspname = w.schema_name
-    LEFT JOIN pg_class named ON (named.relnamespace, named.relname) = (n.oid, w.table_name)
-    WHERE named.oid = target
-        OR named.oid IS NULL AND w.id IN (SELECT watch_id FROM freshet_log.triggers WHERE table_oid = target)
-    ORDER BY named.oid NULLS FIRST LIMIT 1);
+    SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE (nspname, relname) = (watch.schema_name, watch.table_name));
+
+-- The watches that a table brought with it through a rename, from names that nothing has taken.
+CREATE FUNCTION freshet_log.former_watches(target regclass) RETURNS SETOF freshet_log.watches LANGUAGE sql STABLE AS $$
+    SELECT * FROM freshet_log.watches w
+    WHERE freshet_log.named_table(w) IS NULL AND id IN (SELECT watch_id FROM freshet_log.triggers WHERE table_oid = target)
+$$;
+
+-- A watch belongs to the table that has its name, and follows a rename only while none does.
+CREATE FUNCTION freshet_log.watch_id(target regclass) RETURNS integer LANGUAGE sql STABLE
+RETURN coalesce(
+    (SELECT id FROM freshet_log.watches w WHERE freshet_log.named_table(w) = target),
+    (SELECT id FROM freshet_log.former_watches(target)));
 
 -- Adds rules to a table's watch, replacing those with the same template, and installs its trigger.
 -- The lock timeout keeps the table's writers from queueing behind this.
@@ -111,6 +118,7 @@ DECLARE
     max_rows CONSTANT integer := 5000;
     relation record;
     watch freshet_log.watches;
+    former freshet_log.watches;
     fault text;
     counter text;
 BEGIN
@@ -118,11 +126,17 @@ BEGIN
         relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = target) AS has_heirs
     INTO relation FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = target;
     SELECT * INTO watch FROM freshet_log.watches WHERE id = freshet_log.watch_id(target);
+    FOR former IN SELECT * FROM freshet_log.former_watches(target) WHERE id <> watch.id LOOP
+        watch.rules := former.rules || watch.rules;
+        PERFORM freshet_log.unwatch(former.id);
+    END LOOP;
     fault := CASE
         WHEN relation.relkind NOT IN ('r', 'p') THEN format('%s is not a table; watch the tables behind it', target)
         WHEN relation.nspname = 'freshet_log' THEN 'Freshet cannot watch its own tables'
         WHEN relation.relispartition THEN format('%s is a partition; watch %s', target, pg_partition_root(target))
         WHEN relation.has_heirs THEN format('other tables inherit from %s, and would not fire its trigger', target)
+        WHEN EXISTS (SELECT FROM jsonb_each(new_rules) WHERE watch.rules -> key @> '{"reserved": true}' AND NOT value @> '{"reserved": true}')
+            THEN 'that would replace one of the catalogue''s own rules; choose another tag'
         ELSE (SELECT string_agg(one, '; ') FROM freshet_log.rule_faults(target, coalesce(watch.rules, '{}') || new_rules) one)
     END;
     IF fault IS NOT NULL THEN

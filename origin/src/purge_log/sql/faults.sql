@@ -11,3 +11,12 @@ FROM freshet_log.watches w
 JOIN freshet_log.triggers t ON t.watch_id = w.id
 JOIN pg_class c ON c.oid = t.table_oid AND NOT c.relispartition
 CROSS JOIN freshet_log.rule_faults(c.oid::regclass, w.rules) AS fault
+UNION ALL
+SELECT
+    format('%I.%I has been renamed to %s, so a table swapped in under that name would go unwatched',
+        schema_name, table_name, c.oid::regclass),
+    format('run `freshet watch` on %s again', c.oid::regclass)
+FROM freshet_log.watches w
+JOIN freshet_log.triggers t ON t.watch_id = w.id
+JOIN pg_class c ON c.oid = t.table_oid AND NOT c.relispartition
+WHERE freshet_log.named_table(w) IS NULL

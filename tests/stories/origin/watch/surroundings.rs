@@ -17,6 +17,7 @@ fn the_log_is_not_installed_unasked_where_it_would_be_published() {
 
     stack.freshet(&["migrate", "--allow-publication"]);
     stack.freshet(&watch);
+    assert!(stack.freshet(&["doctor"]).contains("warn  triggers  the publication everything"));
     purges(&stack, "INSERT INTO notes VALUES (1)", &["note:1"]);
 }
 
