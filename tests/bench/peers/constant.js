@@ -1,13 +1,16 @@
 // The runtime's floor: every request gets the first answer that the origin gave.
 
-/** @type {{ body: Blob, init: ResponseInit } | undefined} */
+/** @typedef {{ body: Blob, init: ResponseInit }} Kept */
+
+/** @type {Kept | undefined} */
 let first;
 
 /**
  * @param {Request} request
  * @param {string} origin
+ * @param {(answer: Kept) => void} keep
  */
-async function fetchFirst(request, origin) {
+export async function fetchAndKeep(request, origin, keep) {
   const { pathname, search } = new URL(request.url);
   /** @type {RequestInit} */
   const options = { headers: request.headers, encodeResponseBody: "manual" };
@@ -15,12 +18,16 @@ async function fetchFirst(request, origin) {
   const headers = new Headers(answer.headers);
   // What Freshet's edge does not send either.
   for (const name of ["cdn-cache-control", "server-timing", "x-request-id"]) headers.delete(name);
-  first = { body: await answer.blob(), init: { headers, encodeBody: "manual" } };
-  return new Response(first.body, first.init);
+  /** @type {Kept} */
+  const kept = { body: await answer.blob(), init: { headers, encodeBody: "manual" } };
+  keep(kept);
+  return new Response(kept.body, kept.init);
 }
 
 /** @type {ExportedHandler<{ ORIGIN_URL: string }>} */
 export default {
   fetch: (request, env) =>
-    first ? new Response(first.body, first.init) : fetchFirst(request, env.ORIGIN_URL),
+    first
+      ? new Response(first.body, first.init)
+      : fetchAndKeep(request, env.ORIGIN_URL, (kept) => (first = kept)),
 };

@@ -32,7 +32,9 @@ pub fn worker(stack: &Stack, origin: &Node<xtask::services::Origin>, file: &str)
     let folder = xtask::root().join("tests/bench/peers");
     let mut modules = vec![folder.join(file)];
     let mut objects = Vec::new();
-    if file == "tag-check.js" {
+    if file == "map.js" {
+        modules.push(folder.join("constant.js"));
+    } else if file == "tag-check.js" {
         modules.push(folder.join("cache-api.js"));
         objects.push(("TAGS".to_owned(), "Tags".to_owned()));
     }

@@ -14,6 +14,8 @@ use crate::shop::{self, Shop};
 use crate::workload::{Targets, Workload};
 
 const IN_MEMORY: &str = "detail=memory";
+/// For a peer that is there to explain a gap.
+const NO_TARGET: f64 = 0.0;
 const CACHE_API_WORKER: &str = "JavaScript, Cache API";
 
 pub async fn edge(options: &Options, shop: &Shop) -> Result<Table> {
@@ -25,8 +27,10 @@ pub async fn edge(options: &Options, shop: &Shop) -> Result<Table> {
         if options.includes("Hit in memory") {
             let (mut edge, constant) = (shop::edge(shop, &origin, &[]), worker("constant.js")?);
             let (cache_api, tag_check) = (worker("cache-api.js")?, worker("tag-check.js")?);
+            let map = worker("map.js")?;
             let peers = [
                 (constant.side("JavaScript, a constant", ANY).into_floor(), 0.85),
+                (map.side("JavaScript, a Map", ANY), NO_TARGET),
                 (cache_api.side(CACHE_API_WORKER, HIT), 5.0),
                 (tag_check.side("JavaScript, Cache API and tag check", HIT), 7.0),
             ];
@@ -135,6 +139,7 @@ impl<'a> Results<'a> {
         for (Standing { figures, percent_on_path, lead }, goal) in standings.iter().zip(goals) {
             let (heading, verdict) = match goal {
                 None => ([name_of(&targets.workload), path.to_owned()], Default::default()),
+                Some(NO_TARGET) => (Default::default(), [format!("{lead:.2}"), String::new()]),
                 Some(goal) => (Default::default(), [at_least(*lead, goal), goal.to_string()]),
             };
             let measured = figures.cells().into_iter().chain([format!("{percent_on_path:.0}%")]);
