@@ -76,5 +76,7 @@ pub fn put(visit: &Visit, key: &Key, entry: &Entry) {
 
 pub async fn delete(visit: &Visit, key: &Key) {
     let epoch = visit.isolate.follower.view.borrow().position().epoch;
-    let _ = cache_delete(&url(visit, &key.stored(epoch))).await;
+    if visit.isolate.settings.uses_cache_api {
+        let _ = cache_delete(&url(visit, &key.stored(epoch))).await;
+    }
 }

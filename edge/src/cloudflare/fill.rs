@@ -1,5 +1,7 @@
 //! Fetching an entry from the origin.
 
+use std::rc::Rc;
+
 use freshet_shared::header::{INSPECT, MIN_POSITION};
 use freshet_shared::position::Position;
 use freshet_shared::read::{Load, Tier};
@@ -109,7 +111,12 @@ async fn fetch_and_store(
         None => cache_api::put(visit, &lookup.key, &entry),
         Some(settles_at) => {
             // A soft-purged entry there would come back when this one ends.
-            cache_api::delete(visit, &lookup.key).await;
+            if expired.is_none() {
+                let (visit, key) = (Rc::clone(&lookup.visit), lookup.key.clone());
+                let _ = lookup
+                    .visit
+                    .in_background(async move { cache_api::delete(&visit, &key).await });
+            }
             lagging::refill_at(lookup, settles_at);
         }
     }

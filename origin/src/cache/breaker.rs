@@ -5,7 +5,7 @@
 //! breaker, and counts as down while any of its shards is.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -32,6 +32,7 @@ pub struct Breaker {
     connection: RwLock<Option<Connection>>,
     timeouts_in_a_row: AtomicU32,
     trouble: Notify,
+    was_refused: AtomicBool,
     refusals: Sampler,
 }
 
@@ -44,7 +45,8 @@ impl Breaker {
             connection: RwLock::new(None),
             timeouts_in_a_row: AtomicU32::new(0),
             trouble: Notify::new(),
-            refusals: Sampler::new(REFUSAL_LOG_INTERVAL, clock::now() - REFUSAL_LOG_INTERVAL),
+            was_refused: AtomicBool::new(false),
+            refusals: Sampler::new(REFUSAL_LOG_INTERVAL, clock::now()),
         });
         if let Err(error) = breaker.close().await {
             tracing::warn!("starting without Redis: {error:#}");
@@ -56,6 +58,10 @@ impl Breaker {
 
     pub fn is_open(&self) -> bool {
         self.connection.read().is_none()
+    }
+
+    pub fn was_refused(&self) -> bool {
+        self.was_refused.load(Relaxed)
     }
 
     pub async fn call<T, F>(&self, ask: impl FnOnce(Connection) -> F) -> Result<T, Down>
@@ -76,7 +82,7 @@ impl Breaker {
             metrics::note(|events| events.redis_errors += 1);
             if needs_new_connection(&error) {
                 self.open(&error.to_string());
-            } else if self.refusals.picks(clock::now()) {
+            } else if !self.was_refused.swap(true, Relaxed) || self.refusals.picks(clock::now()) {
                 tracing::warn!("Redis refused a command: {error}");
             }
             Down

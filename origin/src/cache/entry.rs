@@ -87,7 +87,7 @@ impl Cached {
         Self::of_parts(document, &[], stamp, began, lifetimes)
     }
 
-    /// The same for one made from other entries: it is as old as any, and outlives none.
+    /// The same for one that shows other entries: it is as old as any, and outlives none.
     pub(super) fn of_parts(
         document: Document,
         parts: &[Self],

@@ -136,8 +136,8 @@ impl Cache {
         self.loads.is_half_full()
     }
 
-    /// Waits until Redis has answered for the entries filled so far, and says how many it lacks.
-    pub async fn finish_storing(&self) -> u64 {
+    /// Waits until Redis has answered for the entries filled so far, and says whether it took them.
+    pub async fn finish_storing(&self) -> bool {
         self.store.finish().await
     }
 

@@ -1,7 +1,6 @@
 //! Entries and leases in Redis. Nothing here is needed for a right answer.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use freshet_shared::read::Entry;
@@ -25,8 +24,8 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 #[derive(Clone, Default)]
 pub struct Store {
     breaker: Option<Arc<Breaker>>,
-    /// Shared by the puts in progress, so that `finish` can wait for them. It counts their failures.
-    puts: Arc<RwLock<AtomicU64>>,
+    /// Shared by the puts in progress, so that `finish` can wait for them.
+    puts: Arc<RwLock<()>>,
 }
 
 pub enum Turn {
@@ -108,16 +107,15 @@ impl Store {
         commands.del(lease(name));
         let in_progress = Arc::clone(&self.puts).try_read_owned();
         tokio::spawn(async move {
-            let stored = breaker.call(|redis| redis.run::<()>(&commands)).await;
-            if let (Err(Down), Ok(failures)) = (stored, in_progress) {
-                failures.fetch_add(1, Relaxed);
-            }
+            let _in_progress = in_progress;
+            breaker.call(|redis| redis.run::<()>(&commands)).await
         });
     }
 
-    /// Waits for the puts made so far, and says how many failed.
-    pub(super) async fn finish(&self) -> u64 {
-        self.puts.write().await.load(Relaxed)
+    /// Waits for the puts made so far, and says whether Redis has refused nothing.
+    pub(super) async fn finish(&self) -> bool {
+        drop(self.puts.write().await);
+        !self.breaker.as_ref().is_some_and(|breaker| breaker.was_refused())
     }
 }
 

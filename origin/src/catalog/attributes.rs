@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Invalid;
-use super::fields::NO_NUL;
+use super::object::NO_NUL;
 
 const MAX_BYTES: usize = 65_536;
 const MAX_DEPTH: usize = 32;

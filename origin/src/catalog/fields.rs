@@ -1,10 +1,9 @@
 //! What a client may set on a product, and the checks that every way in shares.
 
-use std::ops::RangeInclusive;
-
 use iso_currency::Currency;
 use serde_json::{Map, Value};
 
+use super::object::{Object, required};
 use super::{Invalid, attributes};
 
 /// The largest integer that JavaScript holds exactly.
@@ -121,11 +120,11 @@ impl Object {
     }
 
     pub fn price(&mut self) -> Result<i64, Invalid> {
-        required("price", self.integer("price", 0..=MAX_PRICE)?)
+        required("price", self.amount("price")?)
     }
 
     pub fn compare_at_price(&mut self) -> Result<Option<i64>, Invalid> {
-        self.integer("compare_at_price", 0..=MAX_PRICE)
+        self.amount("compare_at_price")
     }
 
     pub fn currency(&mut self) -> Result<Currency, Invalid> {
@@ -139,10 +138,6 @@ impl Object {
     pub fn attributes(&mut self) -> Result<Value, Invalid> {
         self.take("attributes").map_or_else(|| Ok(Map::new().into()), attributes::check)
     }
-}
-
-pub fn required<T>(field: &str, value: Option<T>) -> Result<T, Invalid> {
-    value.ok_or_else(|| Invalid::new(field, "is required"))
 }
 
 pub fn currency(code: &str) -> Result<Currency, Invalid> {
@@ -159,111 +154,5 @@ fn slug(text: String) -> Result<String, Invalid> {
         Ok(text)
     } else {
         Err(Invalid::new("category", "must be a slug such as running-shoes"))
-    }
-}
-
-pub(super) const NO_NUL: &str = "cannot hold a NUL character";
-
-pub fn check_text(field: &str, text: &str, max_chars: usize) -> Result<(), Invalid> {
-    if text.contains('\0') {
-        Err(Invalid::new(field, NO_NUL))
-    } else if text.len() > max_chars && text.chars().count() > max_chars {
-        Err(Invalid::new(field, format!("can have at most {max_chars} characters")))
-    } else {
-        Ok(())
-    }
-}
-
-pub fn check_integer<T>(
-    field: &str,
-    number: Option<i64>,
-    range: RangeInclusive<T>,
-) -> Result<T, Invalid>
-where
-    T: TryFrom<i64> + PartialOrd + std::fmt::Display,
-{
-    let in_range =
-        number.and_then(|number| T::try_from(number).ok()).filter(|number| range.contains(number));
-    in_range.ok_or_else(|| {
-        Invalid::new(
-            field,
-            format!("must be a whole number from {} to {}", range.start(), range.end()),
-        )
-    })
-}
-
-/// Also from `1250.0`, as tools that hold every number as a float write it.
-fn whole(value: &Value) -> Option<i64> {
-    let text = value.as_number()?.as_str();
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    whole.parse().ok().filter(|_| fraction.bytes().all(|digit| digit == b'0'))
-}
-
-/// A JSON object being taken apart, with errors that name the field.
-pub struct Object(Map<String, Value>);
-
-impl Object {
-    pub fn new(json: Value) -> Result<Self, Invalid> {
-        match json {
-            Value::Object(members) => Ok(Self(members)),
-            _ => Err(Invalid::new("body", "must be a JSON object")),
-        }
-    }
-
-    /// An object with one member, to check a field by itself.
-    pub fn of(field: &str, value: Value) -> Self {
-        let mut members = Map::new();
-        members.insert(field.to_owned(), value);
-        Self(members)
-    }
-
-    /// The field as `read` checks it if the object names it, and otherwise what is `stored`.
-    fn or<T, R: Into<T>>(
-        &mut self,
-        field: &str,
-        read: impl FnOnce(&mut Self) -> Result<R, Invalid>,
-        stored: T,
-    ) -> Result<T, Invalid> {
-        if self.0.contains_key(field) { read(self).map(Into::into) } else { Ok(stored) }
-    }
-
-    fn take(&mut self, field: &str) -> Option<Value> {
-        self.0.remove(field).filter(|value| !value.is_null())
-    }
-
-    pub fn text(&mut self, field: &str, max_chars: usize) -> Result<Option<String>, Invalid> {
-        match self.take(field) {
-            None => Ok(None),
-            Some(Value::String(text)) => check_text(field, &text, max_chars).map(|()| Some(text)),
-            Some(_) => Err(Invalid::new(field, "must be a string")),
-        }
-    }
-
-    fn line(&mut self, field: &str, max_chars: usize) -> Result<Option<String>, Invalid> {
-        match self.text(field, max_chars)? {
-            Some(text) if text.trim().is_empty() => Err(Invalid::new(field, "cannot be blank")),
-            text => Ok(text),
-        }
-    }
-
-    pub fn integer<T>(
-        &mut self,
-        field: &str,
-        range: RangeInclusive<T>,
-    ) -> Result<Option<T>, Invalid>
-    where
-        T: TryFrom<i64> + PartialOrd + std::fmt::Display,
-    {
-        self.take(field).map(|value| check_integer(field, whole(&value), range)).transpose()
-    }
-
-    /// Refuses what is left over, which is usually a misspelling.
-    pub fn finish(self, ignored: &[&str]) -> Result<(), Invalid> {
-        match self.0.keys().find(|name| !ignored.contains(&name.as_str())) {
-            Some(name) => {
-                Err(Invalid::new(&name[..name.floor_char_boundary(100)], "is not a known field"))
-            }
-            None => Ok(()),
-        }
     }
 }

@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 
 use super::Invalid;
 use super::cursor::Cursor;
-use super::fields::{MAX_PRICE, MAX_SKU_CHARS, check_integer, check_text};
+use super::fields::{MAX_PRICE, MAX_SKU_CHARS};
+use super::object::{check_integer, check_text};
 
 pub const MAX_LIMIT: u16 = 250;
 const DEFAULT_LIMIT: u16 = 50;

@@ -9,6 +9,7 @@ mod fuzz;
 pub mod idempotency;
 pub mod list_query;
 pub mod listing;
+pub mod object;
 pub mod products;
 pub mod reviews;
 pub mod seed;

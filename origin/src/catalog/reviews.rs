@@ -5,8 +5,8 @@ use serde_json::Value;
 use sqlx::PgConnection;
 
 use super::cursor::Cursor;
-use super::fields::{Object, required};
 use super::list_query::Paging;
+use super::object::{Object, required};
 use super::{Audience, Invalid, Page, rfc3339};
 
 /// The name of the one order that reviews have, for their cursors.

@@ -43,9 +43,8 @@ impl Warm {
             "there is no Redis to warm: check REDIS_URL or FRESHET_REDIS_CLUSTER"
         );
         let Report { warmed, failed } = self.warming.warm(&database, &cache).await?;
-        let refused = cache.finish_storing().await;
+        anyhow::ensure!(cache.finish_storing().await, "Redis refused to store entries");
         anyhow::ensure!(cache.has_redis(), "Redis stopped answering");
-        anyhow::ensure!(refused == 0, "Redis did not take {refused} of {warmed} entries");
         anyhow::ensure!(failed == 0, "warmed {warmed} entries, and could not load {failed}");
         self.output.print(format!("Warmed {warmed} entries."), json!({ "warmed": warmed }))
     }

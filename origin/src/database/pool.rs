@@ -5,9 +5,11 @@
 
 use std::time::Duration;
 
-use deadpool::managed::{self, Metrics, PoolError, QueueMode, RecycleError, RecycleResult};
+use deadpool::managed::{
+    self, Metrics, PoolError, QueueMode, RecycleError, RecycleResult, WeakPool,
+};
 use sqlx::{ConnectOptions, Connection, PgConnection};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::lease::Lease;
 use super::{CONNECT_TIMEOUT, Database};
@@ -25,6 +27,7 @@ const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL state
 /// A connection in steady use is not worth a round trip to test.
 const TEST_AFTER_IDLE: Duration = Duration::from_millis(100);
 const TEST_TIMEOUT: Duration = Duration::from_secs(1);
+const MAX_IDLE: Duration = Duration::from_secs(120);
 /// So that connections follow a name that has moved.
 const MAX_AGE: Duration = Duration::from_secs(30 * 60);
 
@@ -35,16 +38,17 @@ impl Pool {
     /// It connects when first used.
     pub(super) fn new(database: &Database, connections: usize) -> Self {
         let builder = managed::Pool::builder(database.clone()).queue_mode(QueueMode::Lifo);
-        Self(builder.max_size(connections).build().expect("only timeouts need a runtime"))
+        let pool = builder.max_size(connections).build().expect("only timeouts need a runtime");
+        tokio::spawn(close_idle(pool.weak()));
+        Self(pool)
     }
 
     pub async fn reader(&self) -> sqlx::Result<Lease> {
-        let lease = self.lease().await?;
-        if self.0.manager().is_behind_pooler { lease.begin(BEGIN_READ).await } else { Ok(lease) }
+        self.lease(self.0.manager().is_behind_pooler.then_some(BEGIN_READ)).await
     }
 
     pub async fn writer(&self) -> sqlx::Result<Lease> {
-        self.lease().await?.begin(BEGIN_WRITE).await
+        self.lease(Some(BEGIN_WRITE)).await
     }
 
     pub fn busy_and_idle(&self) -> (usize, usize) {
@@ -52,12 +56,27 @@ impl Pool {
         (status.size.saturating_sub(status.available), status.available)
     }
 
-    async fn lease(&self) -> sqlx::Result<Lease> {
-        match timeout(CONNECT_TIMEOUT, self.0.get()).await {
-            Ok(Ok(connection)) => Ok(Lease::new(connection)),
-            Ok(Err(PoolError::Backend(error))) => Err(error),
-            _ => Err(sqlx::Error::PoolTimedOut),
-        }
+    /// The limit covers `begin`, since that is where a pooler makes its clients wait.
+    async fn lease(&self, begin: Option<&'static str>) -> sqlx::Result<Lease> {
+        let leasing = async {
+            let lease = Lease::new(self.0.get().await.map_err(|error| match error {
+                PoolError::Backend(error) => error,
+                _ => sqlx::Error::PoolClosed,
+            })?);
+            match begin {
+                Some(statement) => lease.begin(statement).await,
+                None => Ok(lease),
+            }
+        };
+        timeout(CONNECT_TIMEOUT, leasing).await.unwrap_or(Err(sqlx::Error::PoolTimedOut))
+    }
+}
+
+async fn close_idle(pool: WeakPool<Database>) {
+    loop {
+        sleep(MAX_IDLE).await;
+        let Some(pool) = pool.upgrade() else { return };
+        pool.retain(|_, metrics| metrics.last_used() < MAX_IDLE);
     }
 }
 

@@ -11,8 +11,9 @@ use super::openapi::{IdPath, IfMatch, ProductPatch, StockAdjustment, WriteErrors
 use super::resources::to_json;
 use super::writes::Write;
 use crate::catalog::Invalid;
-use crate::catalog::fields::{Fields, Object, required};
+use crate::catalog::fields::Fields;
 use crate::catalog::idempotency::Written;
+use crate::catalog::object::{Object, required};
 use crate::catalog::products::{self, Product};
 use crate::catalog::reviews::{self, Review, ReviewInput};
 

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::error::ApiError;
 use super::openapi::{PurgeBody, WriteErrors};
-use super::writes::{Settle, in_time};
+use super::writes::{Settle, begin, in_time};
 use super::{State, input};
 use crate::{metrics, purge_log};
 
@@ -80,7 +80,7 @@ pub async fn purge(app: State, request: Request) -> Result<Response, ApiError> {
     }
     let tags = purge.to_tags().map_err(|why| ApiError::new(422, why))?;
     in_time(async {
-        let mut transaction = app.writers.writer().await?;
+        let mut transaction = begin(&app).await?;
         purge_log::purge(&mut transaction, &tags, purge.soft).await?;
         Ok(transaction.commit().await?)
     })

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
+use freshet_shared::cache_status::Outcome;
 use freshet_shared::counts::Ending;
 use freshet_shared::header::MIN_POSITION;
 use freshet_shared::read::{Read, Refusal, Served};
@@ -63,7 +64,7 @@ async fn try_read(
     if let Some(target) = sampled.filter(|_| served.entry.status == 200) {
         app.popularity.count(target);
     }
-    if !app.cache.keeps(&served.entry) {
+    if matches!(served.outcome, Outcome::Forwarded { .. }) && !app.cache.keeps(&served.entry) {
         return Ok((
             served.outcome.into(),
             answer::not_kept(served, read, headers, "uri-miss", "too-large"),

@@ -21,6 +21,7 @@ use super::{App, answer, input, serving};
 use crate::catalog::idempotency::{self, Claim, Written};
 use crate::catalog::products;
 use crate::clock;
+use crate::database::Lease;
 
 const MAX_KEY_BYTES: usize = 255;
 const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -101,7 +102,7 @@ impl Write {
     }
 
     async fn commit(&self, change: Change) -> Result<Written, ApiError> {
-        let mut transaction = self.app.writers.writer().await?;
+        let mut transaction = begin(self.app).await?;
         if let Some(key) = &self.idempotency_key {
             match idempotency::claim(
                 &mut transaction,
@@ -136,6 +137,13 @@ impl Write {
         transaction.commit().await?;
         Ok(written)
     }
+}
+
+pub async fn begin(app: &App) -> Result<Lease, ApiError> {
+    app.writers.writer().await.map_err(|error| {
+        tracing::warn!("a write could not begin: {error}");
+        ApiError::new(503, "the database cannot be reached; nothing was changed")
+    })
 }
 
 pub async fn in_time<T>(write: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {

@@ -127,7 +127,7 @@ fn the_command_fails_if_redis_takes_nothing() {
     stack.redis_command::<()>(&["CONFIG", "SET", "maxmemory-policy", "noeviction"]);
     stack.redis_command::<()>(&["CONFIG", "SET", "maxmemory", "1"]);
     let complaint = stack.freshet_fails(&["warm", "--warm-entries", "3"]);
-    assert!(complaint.contains("did not take 3 of 3") && complaint.contains("OOM"), "{complaint}");
+    assert!(complaint.contains("refused to store") && complaint.contains("OOM"), "{complaint}");
 }
 
 #[tokio::test]

@@ -6,7 +6,8 @@ use serde_json::Value;
 use super::columns::{Columns, Field};
 use super::row::{Cell, Cells};
 use crate::catalog::Invalid;
-use crate::catalog::fields::{DEFAULT_CURRENCY, Object};
+use crate::catalog::fields::DEFAULT_CURRENCY;
+use crate::catalog::object::Object;
 
 /// What a row sets. `None` leaves a field as it is, or to its default in a new product.
 pub struct Change {

@@ -69,6 +69,9 @@ fn other_tools_marks_for_text_visibility_and_whole_numbers_are_understood() {
     let stack = Stack::with_products(0);
     let file = "SKU,Name,Price,Published\n'00123,Mug,1,1\nB,Cup,1,'-1\nC,Jug,1,FALSE\n";
     import(&stack, file, &["--map=Published=status"]).counts("3 created");
-    import(&stack, r#"{"sku": "B", "price": 1250.0}"#, &["--format=jsonl"]).counts("0 created");
+    import(&stack, r#"{"sku": "B", "price": 1250, "stock": 3.0}"#, &["--format=jsonl"])
+        .counts("0 created");
+    import(&stack, r#"{"sku": "B", "price": 20.00}"#, &["--format=jsonl"])
+        .fails_with("minor units");
     assert_eq!(stored(&stack, "sku, price, status"), "00123|100|active\nB|1250|draft\nC|100|draft");
 }

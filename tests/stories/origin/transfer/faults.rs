@@ -100,5 +100,9 @@ fn what_would_store_a_wrong_value_in_silence_is_a_fault() {
     let variants = b"handle,sku,description\nmug,B,caf\xe9\nmug,A,\n";
     import(&stack, variants, &["--group-by=handle", "--skip-invalid"])
         .warns("line 3: the row is a variant of line 2");
-    assert_eq!(stored(&stack, "sku, description, price, version"), "A|Kept|100|1");
+    let shifted = "sku,description,handle\nA,Kept,mug\nB,red, large,mug\nC,,mug\n";
+    stack.psql("INSERT INTO products (sku, name, description, price) VALUES ('C', 'C', 'Kept', 1)");
+    import(&stack, shifted, &["--group-by=handle", "--skip-invalid"])
+        .counts("0 created, 0 updated");
+    assert_eq!(stored(&stack, "sku, description, price, version"), "A|Kept|100|1\nC|Kept|1|1");
 }
